@@ -1,0 +1,23 @@
+// Command bedel serves a Moodle site's web services to AI assistants over MCP.
+package main
+
+import (
+	"os"
+
+	"github.com/bedel-mcp/bedel/internal/cli"
+	"github.com/spf13/cobra"
+)
+
+func main() {
+	os.Exit(cli.Main(rootCommand()))
+}
+
+func rootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "bedel",
+		Short: "Connect AI assistants to Moodle",
+		Long:  "Bedel serves a Moodle site's web services to AI assistants over MCP.\nEvery flag is also BEDEL_<FLAG> in the environment: --moodle-url is BEDEL_MOODLE_URL.",
+	}
+	root.AddCommand()
+	return root
+}
