@@ -18,6 +18,6 @@ func rootCommand() *cobra.Command {
 		Short: "Connect AI assistants to Moodle",
 		Long:  "Bedel serves a Moodle site's web services to AI assistants over MCP.\nEvery flag is also BEDEL_<FLAG> in the environment: --moodle-url is BEDEL_MOODLE_URL.",
 	}
-	root.AddCommand()
+	root.AddCommand(introspectCommand())
 	return root
 }
