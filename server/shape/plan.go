@@ -136,6 +136,16 @@ func isWarnings(n *catalog.Node) bool {
 	return n != nil && n.Kind == catalog.List && n.Item.Field("warningcode") != nil
 }
 
+// addFormats shows the format of every text that is shown.
+func (p *plan) addFormats(at *field) {
+	for _, c := range at.fields {
+		p.addFormats(c)
+		if c.format != "" {
+			p.child(at, element(at.node).Field(c.format))
+		}
+	}
+}
+
 // dropFormats removes the fields that give a text's format: once the text is
 // Markdown they would mislead.
 func dropFormats(at *field) {
@@ -305,16 +315,6 @@ func Fields(f *catalog.Function, sel []string) []string {
 	if err != nil {
 		return nil
 	}
-	paths := p.root.leaves(nil)
-	var addFormats func(*field)
-	addFormats = func(at *field) {
-		for _, c := range at.fields {
-			if path := join(at.path, c.format); c.format != "" && !slices.Contains(paths, path) {
-				paths = append(paths, path)
-			}
-			addFormats(c)
-		}
-	}
-	addFormats(p.root)
-	return paths
+	p.addFormats(p.root)
+	return p.root.leaves(nil)
 }
