@@ -3,9 +3,11 @@
 
 global $CFG;
 require_once("$CFG->libdir/testing/generator/lib.php");
+require_once("$CFG->libdir/testing/classes/util.php");
 require_once("$CFG->libdir/gradelib.php");
 require_once("$CFG->dirroot/course/lib.php");
 
+$CFG->noemailever = true;
 raise_memory_limit(MEMORY_HUGE);
 core_php_time_limit::raise();
 
@@ -23,7 +25,7 @@ function fixture_seed(callable $seed): void {
     fixture_act_as(get_admin());
     $transaction = $DB->start_delegated_transaction();
     try {
-        $seed(new testing_data_generator());
+        $seed(testing_util::get_data_generator());
         $transaction->allow_commit();
     } catch (Throwable $e) {
         $DB->force_transaction_rollback();
