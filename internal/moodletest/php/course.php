@@ -31,6 +31,8 @@ function fixture_frame(fixture_course $c, string $shortname, string $password): 
     ], ['createsections' => true]));
     $c->context = $c->keep('context:course', context_course::instance($c->course->id));
     $c->keep('tag', core_tag_tag::get_by_name(core_tag_collection::get_default(), $c->name('tag')));
+    $c->keep('tagcollection', core_tag_collection::get_default());
+    $c->keep_rows('tagarea', 'tag_area', ['component' => 'core', 'itemtype' => 'course']);
     $c->file($c->context, 'course', 'overviewfiles');
     $sections = $DB->get_records('course_sections', ['course' => $c->course->id], 'section');
     // The first section kept is the one that holds the activities.
@@ -141,7 +143,7 @@ function fixture_badges(fixture_course $c): void {
     $c->texts['badgehash'] = $DB->get_field('badge_issued', 'uniquehash', ['badgeid' => $badge->id, 'userid' => $c->admin->id]);
 }
 
-/** Events, notes, blog entries, blocks and the content bank. */
+/** Events, a note, a blog entry, blocks, the content bank, a waiting backup, a cohort and a report. */
 function fixture_surroundings(fixture_course $c): void {
     global $CFG, $DB;
     foreach (['course' => 0, 'group' => $c->id('group')] as $type => $group) {
@@ -180,6 +182,9 @@ function fixture_surroundings(fixture_course $c): void {
         'contenttype_h5p', 1, $c->teacher->id, $c->context, false, "$CFG->dirroot/h5p/tests/fixtures/ipsums.h5p", $c->name('content')
     );
     $c->keep('content', reset($contents));
+    $backup = new backup_controller(backup::TYPE_1COURSE, $c->course->id, backup::FORMAT_MOODLE, backup::INTERACTIVE_NO, backup::MODE_ASYNC, $c->admin->id);
+    $c->texts['backupid'] = $backup->get_backupid();
+    $backup->destroy();
     $c->keep('cohort', $c->generator->create_cohort(['name' => "Cohort of {$c->course->shortname}", 'description' => '']));
     cohort_add_member($c->id('cohort'), $c->learners[0]->id);
     $c->keep('report', $c->plugin('core_reportbuilder')->create_report([
@@ -221,7 +226,7 @@ global $CFG, $DB;
 $id = $DB->get_field('course', 'id', ['shortname' => $input['shortname']]);
 if (!$id) {
     foreach (['lib/completionlib', 'lib/questionlib', 'lib/badgeslib', 'rating/lib', 'calendar/lib', 'notes/lib', 'blog/lib', 'blog/locallib',
-            'group/lib', 'cohort/lib', 'grade/grading/lib'] as $library) {
+            'group/lib', 'cohort/lib', 'grade/grading/lib', 'backup/util/includes/backup_includes'] as $library) {
         fixture_require("$CFG->dirroot/$library.php");
     }
     fixture_seed(function (testing_data_generator $generator) use ($input, &$id) {
@@ -239,4 +244,6 @@ if (!$id) {
         set_config("course$id", json_encode(['Marker' => $c->marker, 'ByKind' => $c->ids, 'Texts' => $c->texts]), 'bedel_fixtures');
     });
 }
-return json_decode(get_config('bedel_fixtures', "course$id") ?: throw new Exception("the course {$input['shortname']} exists and is not a fixture"));
+$fixture = json_decode(get_config('bedel_fixtures', "course$id") ?: throw new Exception("the course {$input['shortname']} exists and is not a fixture"));
+$fixture->Texts->wwwroot = $CFG->wwwroot;
+return $fixture;
