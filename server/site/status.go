@@ -1,6 +1,7 @@
 package site
 
 import (
+	"fmt"
 	"math"
 	"strconv"
 	"strings"
@@ -49,8 +50,7 @@ func location(setting string) *time.Location {
 	name := strings.TrimSpace(setting)
 	if hours, err := strconv.ParseFloat(name, 64); err == nil {
 		if math.Abs(hours) <= 14 {
-			loc = time.FixedZone("", int(hours*3600))
-			loc = time.FixedZone(time.Unix(0, 0).In(loc).Format("UTC-07:00"), int(hours*3600))
+			loc = time.FixedZone(fmt.Sprintf("UTC%+g", hours), int(hours*3600))
 		}
 	} else if name != "" && name != "Local" {
 		loc, _ = time.LoadLocation(name)

@@ -106,12 +106,24 @@ final class bedel {
             [self::COMPONENT, self::creator()]);
     }
 
+    /**
+     * Deletes the tokens that a user made on one of Bedel's services. Moodle's
+     * "Security keys" page makes one for a manager who is authorised there and
+     * has none, and it would get round every limit of their keys.
+     */
+    public static function delete_self_made(int $userid, int $serviceid) {
+        global $DB;
+        if (!is_siteadmin($userid)) {
+            $DB->delete_records('external_tokens', ['userid' => $userid, 'creatorid' => $userid, 'externalserviceid' => $serviceid]);
+        }
+    }
+
     /** Withdraws what those tokens needed, unless an administrator has made the user another. */
     public static function withdraw(array $leftovers) {
         global $DB;
         foreach ($leftovers as $left) {
-            $creators = $DB->get_fieldset_select('external_tokens', 'creatorid', 'userid = ? AND externalserviceid = ?', [$left->userid, $left->itemid]);
-            if (!array_filter($creators, fn($creator) => $creator != $left->userid || is_siteadmin($creator))) {
+            self::delete_self_made($left->userid, $left->itemid);
+            if (!$DB->record_exists('external_tokens', ['userid' => $left->userid, 'externalserviceid' => $left->itemid])) {
                 (new webservice())->remove_ws_authorised_user((object) ['id' => $left->userid], $left->itemid);
             }
             role_unassign($left->roleid, $left->userid, $left->contextid, self::COMPONENT, $left->itemid);

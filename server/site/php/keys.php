@@ -26,6 +26,7 @@ function bedel_mint(int $userid, int $serviceid, string $name): array {
         $manager->add_ws_authorised_user((object) $authorisation);
     }
     bedel::assign($role, $userid, $serviceid);
+    bedel::delete_self_made($userid, $serviceid);
 
     // Moodle's pages show a token's name unescaped.
     $name = core_text::substr(preg_replace('/[<>\p{Cc}]/u', ' ', $name), 0, 255);
