@@ -25,12 +25,8 @@ func Describe(e catalog.Entry) any {
 	arguments := Object{}
 	describeArguments(f, f.Params, "", &arguments)
 	doc = append(doc, Member{"arguments", arguments})
-	for _, list := range g.lists {
-		names := Object{}
-		for i := 0; i < len(list.options); i += 2 {
-			names = append(names, Member{list.options[i], list.options[i+1]})
-		}
-		doc = append(doc, Member{list.title, names})
+	if g.list.path != "" {
+		doc = append(doc, Member{g.list.path + "[]." + g.list.key + " is one of", g.list.names})
 	}
 	if notes := notesOn(e); len(notes) > 0 {
 		doc = append(doc, Member{"notes", notes})
@@ -62,7 +58,7 @@ func describeArguments(f *catalog.Function, parent *catalog.Node, prefix string,
 			line += ", default " + strings.Trim(value, `"`)
 		}
 		text := guides[f.Name].arguments[path]
-		if text == "" && !slices.ContainsFunc(guides[f.Name].lists, func(l optionList) bool { return l.replaces(path) }) {
+		if text == "" && !guides[f.Name].list.covers(path) {
 			text = trimmed(n.Description)
 		}
 		if text != "" && !strings.EqualFold(strings.ReplaceAll(text, " ", ""), n.Name) {
