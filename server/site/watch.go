@@ -179,7 +179,7 @@ func keptCatalog(cause error) error {
 // Bedel's services: a service opened up by hand, and an authorisation that has
 // outlived its tokens, as happens when a password changes.
 const untidyQuery = `SELECT
-	(SELECT COUNT(*) FROM {external_services} WHERE id IN (?) AND (restrictedusers = 0 OR shortname <> '')) +
+	(SELECT COUNT(*) FROM {external_services} WHERE id IN (?) AND (restrictedusers = 0 OR shortname IS NOT NULL)) +
 	(SELECT COUNT(*) FROM {role_assignments} a WHERE a.component = ? AND a.itemid > 0 AND NOT EXISTS (
 		SELECT 1 FROM {external_tokens} t WHERE t.userid = a.userid AND t.externalserviceid = a.itemid AND t.creatorid = ?))`
 

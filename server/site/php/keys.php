@@ -17,7 +17,7 @@ function bedel_mint(int $userid, int $serviceid, string $name): array {
     if (!$service->enabled) {
         throw new bedel_refusal("the Moodle service \"$service->name\" is disabled: enable it under External services");
     }
-    if (!$service->restrictedusers || (string) $service->shortname !== '') {
+    if (!$service->restrictedusers || $service->shortname !== null) {
         throw new bedel_refusal("the Moodle service \"$service->name\" was opened up, and would hand out its tokens: " . bedel::REPAIR);
     }
     $manager = new webservice();

@@ -78,7 +78,8 @@ function bedel_add_functions(int $serviceid, array $functions) {
 function bedel_maintain_service(stdClass $service, array $functions) {
     global $DB;
     $manager = new webservice();
-    if (!$service->restrictedusers || (string) $service->shortname !== '') {
+    // Saving Moodle's form for a service leaves an empty short name, which can be asked for like any other.
+    if (!$service->restrictedusers || $service->shortname !== null) {
         bedel::step("Limit the service \"$service->name\" to authorised users, with no short name: Moodle would hand out its tokens",
             fn() => $manager->update_external_service((object) ['id' => $service->id, 'restrictedusers' => 1, 'shortname' => null]));
     }
