@@ -3,6 +3,7 @@ package moodletest
 import (
 	_ "embed" // For the rules.
 	"fmt"
+	"hash/crc32"
 	"maps"
 	"path"
 	"regexp"
@@ -183,7 +184,14 @@ func (b *builder) value(n *catalog.Node, path string) (any, bool) {
 	case "url":
 		return "http://127.0.0.1:9/", true
 	}
-	return "probe", true
+	return probe(b.f.Name), true
+}
+
+// probe is a word that suits any kind of text and differs between functions, so
+// that the names they create do not clash.
+func probe(function string) string {
+	digits := strconv.FormatUint(uint64(crc32.ChecksumIEEE([]byte(function))), 10)
+	return "probe" + strings.Map(func(r rune) rune { return r - '0' + 'a' }, digits)
 }
 
 // literal fits a rule's value to the argument's type.
@@ -232,7 +240,7 @@ func (b *builder) literal(n *catalog.Node, path string, v any) (any, bool) {
 	return v, err == nil
 }
 
-var placeholder = regexp.MustCompile(`<([a-z0-9:*]+)(?:/([1-9]))?>`)
+var placeholder = regexp.MustCompile(`<([a-z0-9_:*]+)(?:/([1-9]))?>`)
 
 // expand fills in a text's placeholders, or reports that the course lacks one.
 func (b *builder) expand(path, text string) (string, bool) {

@@ -11,7 +11,7 @@
 # A list takes one value or several. In a value, <group> is the course's first id
 # of that kind, <group/2> its second, and * the function's own module.
 # <marker>, <search>, <secret>, <tomorrow>, <year>, <month>, <day> and the keys
-# of Course.Texts are text. Other required arguments get 0, false or "probe".
+# of Course.Texts are text. Other required arguments get 0, false or a word.
 
 "*":
   courseid: <course>
@@ -107,6 +107,7 @@ mod_*:
 
 mod_assign_*: {filter: "", grade: 12, attemptnumber: -1, workflowstate: "", dates: <tomorrow>, +locked: 1, acceptsubmissionstatement: true}
 mod_assign_get_user_mappings mod_assign_reveal_identities: {assignmentid: <instance:assign:blind>, assignmentids: <instance:assign:blind>}
+mod_assign_save_grade*: {+plugindata: {assignfeedbackcomments_editor: {text: probe, format: 1}}}
 mod_assign_unlock_submissions: {userids: <user:shared>}
 mod_assign_save_submission: {+onlinetext_editor: {text: probe, format: 1, itemid: 0}, +files_filemanager: 0}
 mod_assign_submit_grading_form: {jsonformdata: '"grade=12&attemptnumber=-1&assignfeedbackcomments_editor[text]=probe&assignfeedbackcomments_editor[format]=1"'}
@@ -145,6 +146,7 @@ mod_quiz_get_attempt_data mod_quiz_get_attempt_summary mod_quiz_get_attempt_acce
 mod_quiz_view_attempt mod_quiz_view_attempt_summary mod_quiz_save_attempt mod_quiz_process_attempt: {attemptid: <attempt:quiz:open>}
 mod_quiz_save_attempt: {data: [{name: slots, value: 1}, {name: "q<questionusage>:1_answer", value: 1}, {name: "q<questionusage>:1_:sequencecheck", value: 1}]}
 mod_quiz_process_attempt: {+finishattempt: true}
+mod_quiz_*reopen_attempt*: {attemptid: <attempt:quiz:abandoned>}
 mod_quiz_start_attempt mod_quiz_create_grade_item_per_section mod_quiz_add_random_questions mod_quiz_set_question_version:
   quizid: <instance:quiz:fresh>
   cmid: <cmid:quiz:fresh>
@@ -156,13 +158,13 @@ mod_scorm_*: {attempt: 1, tracks: {element: cmi.suspend_data, value: probe}}
 mod_survey_submit_answers: {answers: {key: "q<question:survey>", value: probe}}
 mod_wiki_new_page: {+subwikiid: <subwiki>}
 mod_workshop_add_submission: {workshopid: <instance:workshop:fresh>, +content: probe}
-mod_workshop_update_submission: {+content: probe}
+mod_workshop_update_submission: {submissionid: <submission:workshop:open>, +content: probe}
 mod_workshop_evaluate_*: {+feedbacktext: probe}
 mod_workshop_update_assessment:
   data:
     - {name: nodims, value: 1}
     - {name: dimensionid__idx_0, value: <aspect:workshop>}
-    - {name: gradeid__idx_0, value: 0}
+    - {name: gradeid__idx_0, value: <grade:workshop>}
     - {name: grade__idx_0, value: 3}
     - {name: peercomment__idx_0, value: probe}
 quizaccess_*: {cmid: <cmid:quiz>, +configkey: probe}
@@ -178,6 +180,7 @@ core_course_get_course_module_by_instance: {module: page, instance: <instance:pa
 core_course_get_module core_course_edit_module: {id: <cmid:page>, action: hide}
 core_course_edit_section: {id: <section>, action: hide}
 core_course_update_courses: {+fullname: probe}
+core_update_inplace_editable: {component: core_course, itemtype: activityname, itemid: <cmid:page>}
 core_course_update_categories: {+name: probe}
 core_course_import_course: {importfrom: <course>, importto: <course>}
 core_course_*_user_favourites: {componentname: mod_page, contentitemid: 1}
@@ -203,6 +206,7 @@ core_xapi_*:
 # People, groups and enrolment
 
 core_enrol_*: {enrolid: <enrol:manual>, ueid: <userenrolment>, capabilities: mod/assign:submit, search: a, searchanywhere: true}
+core_enrol_submit_user_enrolment_form: {formdata: "ue=<userenrolment>&status=1&_qf__enrol_user_enrolment_form=1"}
 enrol_guest_*: {instanceid: <enrol:guest>, password: <secret>}
 enrol_self_*: {instanceid: <enrol:self>, +password: <secret>}
 enrol_manual_enrol_users: {userid: <user:outsider>}
@@ -210,6 +214,7 @@ enrol_meta_*: {+instances: "...", metacourseid: <course>}
 core_role_*: {+contextid: <context:course>, instanceid: ~}
 core_role_assign_roles: {roleid: <role:teacher>}
 core_group_*: {groups.id: <group>, groupings.id: <grouping>}
+core_group_create_groupings: {+idnumber: ""}
 core_group_add_group_members: {userid: <user:idle>}
 core_group_assign_grouping: {groupid: <group/2>}
 core_group_get_activity_* core_g*_get_groups_for_selector: {cmid: <cmid:forum>}
@@ -253,6 +258,7 @@ core_question_* qbank_*:
   returnurl: ""
   status: draft
   formdata: "id=<question>&categoryid=<questioncategory>&contextid=<context:questions>&tags[]=probe"
+core_question_move_questions: {returnurl: <wwwroot>/course/view.php}
 core_question_search_shared_banks: {contextid: <context:quiz>}
 core_question_update_flag: {qubaid: <questionusage>, qaid: <questionattempt>, slot: 1, checksum: <flagchecksum>, newstate: true}
 
@@ -277,6 +283,9 @@ core_competency_*_template core_competency_template_*: {id: <template>}
 core_competency_*_plan core_competency_plan_* core_competency_list_plan_competencies: {id: <plan>}
 core_competency_*_user_evidence* tool_lp_data_for_user_evidence_page: {id: <userevidence>}
 core_competency_count_competencies_in_course core_competency_list_course_competencies: {id: <course>}
+core_competency_create_competency: {+competencyframeworkid: <framework>}
+core_competency_create_template: {+contextlevel: system, +instanceid: 0, contextid: ~}
+core_competency_set_parent_competency: {parentid: <competency/2>}
 core_competency_delete_evidence: {id: <evidence>}
 core_competency_add_competency_to_*: {competencyid: <competency:unused>}
 core_competency_user_competency_plan_viewed core_competency_reopen_plan: {planid: <plan:complete>}
@@ -291,8 +300,8 @@ core_badges_*: {id: <badge>, hash: <badgehash>}
 core_blog_*: {entryid: <blogentry>, summaryformat: 1, filters: {name: courseid, value: <course>}}
 core_comment_*: {contextlevel: module, instanceid: <cmid:glossary>, component: mod_glossary, itemid: <entry:glossary>, +area: glossary_entry}
 core_comment_delete_comments: {comments: <comment:mod_glossary>}
-core_rating_*: {contextlevel: module, instanceid: <cmid:forum>, component: mod_forum, ratingarea: post, itemid: <post>, scaleid: 100, sort: rating, rating: 12}
-core_tag_*: {id: <tag>}
+core_rating_*: {contextlevel: module, instanceid: <cmid:forum>, component: mod_forum, ratingarea: post, itemid: <post>, scaleid: 100, sort: rating, rating: 12, +aggregation: 1}
+core_tag_*: {id: <tag>, +description: probe}
 core_tag_get_tagindex: {tag: <marker> tag, tc: <tagcollection>, ta: <tagarea>, ctx: <context:course>}
 core_tag_get_tagindex_per_area: {+id: <tag>, ctx: <context:course>}
 core_tag_get_tag_cloud: {ctx: <context:course>}
@@ -314,10 +323,14 @@ core_message_* message_popup_*:
   notificationid: <notification>
   name: email
 core_message_get_messages: {+read: 0}
+core_message_*set_favourite_conversations: {+userid: <user:admin>}
+core_message_mark_message_read: {messageid: <message:private>}
 message_airnotifier_*: {userid: <user:admin>}
 
 # The site's own pages
 
+core_my_view_page: {page: my}
+core_create_userfeedback_action_record: {action: remind}
 core_auth_is_minor: {age: 20, country: PT}
 core_customfield_reload_template: {component: core_course, area: course, itemid: 0}
 core_get_string core_get_strings: {stringid: "yes"}
@@ -331,10 +344,11 @@ tool_behat_get_entity_generator: {entitytype: users}
 
 # The connector plugin
 
-local_mcpconnector_*: {categoryid: <gradecategory>, itemid: <gradeitem>, +name: probe, scale: "low,high", count: 1}
+local_mcpconnector_*: {categoryid: <gradecategory>, itemid: <gradeitem>, +name: probe, scale: "low,high", count: 1, fileurl: "https://127.0.0.1:9/", packageurl: "https://127.0.0.1:9/", uploadurl: "https://127.0.0.1:9/"}
 local_mcpconnector_add_random_questions: {cmid: <cmid:quiz:fresh>, categoryid: <questioncategory>}
-local_mcpconnector_import_questions: {+cmid: <cmid:quiz:fresh>, format: gift, +content: "probe {T}"}
+local_mcpconnector_import_questions: {+cmid: <cmid:quiz:fresh>, format: gift, +questions: "probe {T}"}
 local_mcpconnector_purge_questions: {categoryid: <questioncategory>, +questionids: <question/3>}
+local_mcpconnector_add_to_content_bank: {+courseid: <course>}
 local_mcpconnector_issue_badge: {userid: <user:idle>}
 local_mcpconnector_restore_course: {categoryid: <coursecategory>}
 local_mcpconnector_set_course_completion: {+cmids: <cmid:url>}

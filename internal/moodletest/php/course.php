@@ -161,11 +161,9 @@ function fixture_surroundings(fixture_course $c): void {
     ]));
     $entry = $c->keep('blogentry', $c->plugin('core_blog')->create_entry([
         'userid' => $c->admin->id, 'subject' => $c->name('blog entry'), 'summary' => $c->html('blog text'), 'summaryformat' => FORMAT_HTML,
-        'format' => FORMAT_HTML, 'courseassoc' => $c->context->id, 'tags' => [$c->name('tag')],
+        'format' => FORMAT_HTML, 'tags' => [$c->name('tag')],
     ]));
-    if (!$DB->record_exists('blog_association', ['blogid' => $entry->id])) {
-        $entry->add_association($c->context->id);
-    }
+    $entry->add_association($c->context->id);
 
     $configs = ['html' => ['title' => $c->name('block'), 'text' => $c->html('block text'), 'format' => FORMAT_HTML], 'comments' => []];
     foreach ($configs as $name => $config) {
@@ -197,12 +195,14 @@ function fixture_traces(fixture_course $c): void {
     global $DB;
     $api = \core_message\api::class;
     $conversation = $c->keep('conversation', $api::get_conversation_by_area('core_group', 'groups', $c->id('group'), $c->context->id));
-    $c->keep('message', $DB->insert_record('messages', [
-        'useridfrom' => $c->teacher->id, 'conversationid' => $conversation->id, 'subject' => $c->name('message'), 'timecreated' => time(),
-        'fullmessage' => $c->name('message'), 'fullmessageformat' => FORMAT_PLAIN, 'fullmessagehtml' => '', 'smallmessage' => $c->name('message'),
+    $send = fn(string $kind, stdClass $into, stdClass $from, string $text) => $c->keep($kind, $DB->insert_record('messages', [
+        'useridfrom' => $from->id, 'conversationid' => $into->id, 'subject' => $text, 'timecreated' => time(),
+        'fullmessage' => $text, 'fullmessageformat' => FORMAT_PLAIN, 'fullmessagehtml' => '', 'smallmessage' => $text,
     ]));
+    $send('message', $conversation, $c->teacher, $c->name('message'));
     $private = $api::create_conversation($api::MESSAGE_CONVERSATION_TYPE_INDIVIDUAL, [$c->admin->id, $c->learners[0]->id]);
     $c->keep('conversation:private', $private);
+    $send('message:private', $private, $c->learners[0], 'Hello');
 
     foreach ([$c->admin, ...array_slice($c->learners, 0, 2), $c->teacher] as $user) {
         $id = $c->keep('notification', $DB->insert_record('notifications', [

@@ -119,6 +119,8 @@ function fixture_quiz(fixture_course $c): void {
         $sitting->process_submitted_actions(time(), false, [1 => ['answer' => 1], 2 => ['answer' => 0]]);
         $sitting->process_attempt(time(), true, false, 0);
     });
+    $abandoned = $c->keep('attempt:quiz:abandoned', $start($c->learners[1]));
+    \mod_quiz\quiz_attempt::create($abandoned->id)->process_abandon(time(), false);
     $open = $c->keep('attempt:quiz:open', $start($c->admin));
     $c->keep('questionusage', $open->uniqueid);
     $c->keep_rows('questionattempt', 'question_attempts', ['questionusageid' => $open->uniqueid]);
@@ -181,9 +183,12 @@ function fixture_workshop(fixture_course $c): void {
         $assessment = $c->keep('assessment', $workshops->create_assessment($submission, $c->learners[($i + 2) % 3]->id, [
             'grade' => 80, 'feedbackauthor' => $c->html('peer feedback'), 'feedbackauthorformat' => FORMAT_HTML,
         ]));
-        $DB->insert_record('workshop_grades', [
+        $c->keep('grade:workshop', $DB->insert_record('workshop_grades', [
             'assessmentid' => $assessment, 'strategy' => 'accumulative', 'dimensionid' => $aspect, 'grade' => 8, 'peercomment' => $c->name('peer comment'),
-        ]);
+        ]));
     }
     $build(workshop::PHASE_SUBMISSION, 'fresh');
+    $c->keep('submission:workshop:open', $workshops->create_submission($build(workshop::PHASE_SUBMISSION, 'open')->id, $c->admin->id, [
+        'title' => $c->name('unfinished submission'), 'content' => $c->html('my work'), 'contentformat' => FORMAT_HTML,
+    ]));
 }
