@@ -28,7 +28,10 @@ func (r *Rules) Filter(ctx context.Context, f *catalog.Function, result any, all
 	var top row
 	result, _ = s.sift(p.result, result, &top)
 	if !top.stays() {
-		return nil, &Refusal{s.viewer.courses, "the answer belongs to none of them, and is withheld"}
+		s.problem = "the answer belongs to none of them, and is withheld"
+	}
+	if s.problem != "" {
+		return nil, &Refusal{s.viewer.courses, s.problem}
 	}
 	return result, nil
 }
@@ -39,6 +42,8 @@ type sieve struct {
 	// refs is gathered while standings is nil.
 	refs      []ref
 	standings map[thing]standing
+	// problem is a reason to withhold the whole result.
+	problem string
 }
 
 // A row is the evidence on one list element.
@@ -104,8 +109,9 @@ func (s *sieve) object(st *step, object map[string]any, in *row) (any, bool) {
 				delete(edit(), f.name)
 			}
 		case r.Full > 0:
-			if editable && length(before) >= r.Full {
-				edit()["warnings"] = []any{map[string]any{"warningcode": "morepages", "message": r.Hint}}
+			// What is left of a full page would pass for all that there is.
+			if n := length(before); n >= r.Full && length(object[f.name]) < n {
+				s.problem = "other courses fill part of the longest list that Moodle gives; " + r.Hint
 			}
 		default:
 			s.weigh(r, object, f.name, in)

@@ -142,7 +142,7 @@ func (rd *reader) ids(r *rule, f field) {
 			return
 		// An empty list where Moodle needs one is a mistake, not a wish for all.
 		case !r.Fill || !f.omissible || !rd.edit:
-			rd.refuse(f.path, "give it the id of one %s in them", c.Noun)
+			rd.refuse(f.path, "say which %s, by its id", c.Noun)
 			return
 		}
 		f.object[f.name] = courseList(rd.viewer.courses, r.List)
@@ -159,7 +159,7 @@ func (rd *reader) ids(r *rule, f field) {
 func (rd *reader) value(r *rule, c class, v any, path string) {
 	ids, ok := r.read(v)
 	if !ok {
-		rd.refuse(path, "%.40q is not how Moodle writes the id of a %s; use digits only", text(v), c.Noun)
+		rd.refuse(path, "no %s id can be read in %.40q; write it as Moodle does", c.Noun, text(v))
 	}
 	for _, id := range ids {
 		if r.Negated {

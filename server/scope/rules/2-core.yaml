@@ -64,6 +64,23 @@
 - functions: [core_courseformat_update_course]
   args:
     ids: {by: action, optional: true, cases: {"cm_.*": cm, "section_.*": section}}
+- functions: [core_update_inplace_editable]
+  access: proven
+  args:
+    # Moodle looks the groups or roles in a value up within the course.
+    value: plain
+    itemid:
+      by: component
+      cases:
+        core_course: {by: itemtype, cases: {activityname: cm}}
+        format_topics|format_weeks: {by: itemtype, cases: {sectionname|sectionnamenl: section}}
+        mod_quiz: {by: itemtype, cases: {slotdisplaynumber: quiz_slot}}
+        qbank_viewquestionname: {by: itemtype, cases: {questionname: question}}
+        core_group|core_user:
+          by: itemtype
+          cases:
+            user_groups|user_roles:
+              all: [{kind: course, find: '^(\d+):\d+$'}, {kind: user, find: '^\d+:(\d+)$'}]
 # A course can be a prerequisite of another, which then shows its name.
 - functions: [core_completion_get_course_completion_status]
   results:
@@ -256,13 +273,11 @@
   access: proven
   args:
     eventid: event
-    eventids: event?
+    eventids aftereventid: event?
     subscriptionid: subscription
     categoryid categoryids: category
     events.courseids: {kind: course, fill: true, or: [eventids, groupids]}
     eventtype: &eventtype {only: course|group, hint: 'give "course" or "group"'}
-    # Only a place in the list: the lastid of the page before.
-    aftereventid: plain
     formdata:
       form:
         id: event?
@@ -284,13 +299,14 @@
   args: {courseid: "course?"}
   results:
     hasevents calendareventtypes haslastdayofevent daytitle popovertitle: drop
+# Moodle gives at most 50 events, from all of the user's courses together.
 - functions: [core_calendar_get_action_events_by_timesort]
   access: open
   args:
     limitnum: {kind: plain, set: {limitnum: 50}}
   results:
-    firstid: drop
-    /events: {full: 50, hint: "Later events may follow: call again with lastid as aftereventid, or use core_calendar_get_action_events_by_courses."}
+    firstid lastid: drop
+    /events: {full: 50, hint: "ask for a shorter time, or use core_calendar_get_action_events_by_courses"}
 
 # Notes. A site note is moved to the front page course.
 - functions: ["core_notes_*"]
@@ -332,7 +348,6 @@
   results:
     conversations.id contacts.conversationid: conversation
     contacts.id noncontacts.id: user
-    /unreadcount: plain
 - functions:
     - core_message_data_for_messagearea_search_messages
     - core_message_get_conversations
