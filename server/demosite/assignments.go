@@ -9,6 +9,9 @@ import (
 	"github.com/bedel-mcp/bedel/generator/catalog"
 )
 
+// errNotGrader is errNoPermission as the assignment module spells it.
+var errNotGrader = &exception{errNoPermission.Class, "nopermission", errNoPermission.Message}
+
 func (c *call) assignments(args row) any {
 	var courses, warnings []row
 	for _, id := range c.coursesOrMine(args.list("courseids")) {
@@ -107,7 +110,8 @@ func (c *call) progress(a row, group int64) []row {
 }
 
 func (c *call) assignmentParticipants(args row) any {
-	a, _ := c.assignment(args["assignid"], catalog.Teacher)
+	a, role := c.assignment(args["assignid"], catalog.Student)
+	c.require(role >= catalog.Teacher, errNotGrader)
 	students := slices.DeleteFunc(c.progress(a, args.int("groupid")), func(u row) bool {
 		return !strings.Contains(strings.ToLower(u.text("fullname")), strings.ToLower(args.text("filter")))
 	})
@@ -130,7 +134,7 @@ func (c *call) submissionStatus(args row) any {
 	if args.is("userid") {
 		user = args.int("userid")
 	}
-	c.require(user == c.me() || role >= catalog.Teacher, &exception{errNoPermission.Class, "nopermission", errNoPermission.Message})
+	c.require(user == c.me() || role >= catalog.Teacher, errNotGrader)
 	status := row{}
 	if role >= catalog.Teacher {
 		status["gradingsummary"] = gradingSummary(c.progress(a, args.int("groupid")))

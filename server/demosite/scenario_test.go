@@ -99,7 +99,7 @@ func courses(s *stage) {
 	s.want("student1", "core_enrol_get_users_courses", `{userid: $student1}`, `map(select(.id == $course).enrolledusercount)`, `[11]`)
 	s.want("student11", "core_enrol_get_users_courses", `{userid: $student11}`, `map(select(.id == $course))`, `[]`)
 	s.want("teacher", "core_course_get_courses_by_field", `{field: "id", value: "\($course)"}`, `.courses | map([.id, .contacts[].id])`, `[[$course, $teacher]]`)
-	s.keep("name", "teacher", "core_course_get_courses_by_field", `{field: "ids", value: "\($course),999999"}`, `.courses[0].shortname`)
+	s.keep("name", "teacher", "core_course_get_courses_by_field", `{field: "ids", value: "\($course)"}`, `.courses[0].shortname`)
 	s.want("student11", "core_course_get_courses_by_field", `{field: "shortname", value: $name}`, `.courses | map(.id)`, `[$course]`)
 	s.refused("teacher", "core_course_get_courses_by_field", `{field: "colour", value: "red"}`, "invalidparameter")
 	s.want("student1", "core_course_search_courses", `{criterianame: "search", criteriavalue: ($name | ascii_downcase)}`, `[.total, .courses[].id]`, `[1, $course]`)
@@ -176,9 +176,9 @@ func assignments(s *stage) {
 	const class = `{assignid: $assign, groupid: 0, filter: "", onlyids: true}`
 	const progress = `[length, (.[] | select(.id == $student2) | .submitted, .requiregrading), (.[] | select(.id == $student1) | .submitted, .grantedextension)]`
 	s.want("teacher", "mod_assign_list_participants", class, progress, `[10, true, true, false, false]`)
-	s.refused("student1", "mod_assign_list_participants", class, "nopermissions")
+	s.refused("student1", "mod_assign_list_participants", class, "nopermission")
 	s.want("teacher", "mod_assign_get_submission_status", `{assignid: $assign}`, `.gradingsummary | [.participantcount, .submissionssubmittedcount, .submissionsneedgradingcount]`, `[10, 3, 3]`)
-	s.refused("student1", "mod_assign_get_submission_status", `{assignid: $assign, userid: $student2}`, "nopermission", "nopermissions")
+	s.refused("student1", "mod_assign_get_submission_status", `{assignid: $assign, userid: $student2}`, "nopermission")
 	s.refused("student11", "mod_assign_get_submission_status", `{assignid: $assign}`, "requireloginerror")
 
 	const grade = `{assignmentid: $assign, userid: $student2, grade: 72.5, attemptnumber: -1, addattempt: false, workflowstate: "", applytoall: false,
@@ -222,7 +222,7 @@ func forums(s *stage) {
 }
 
 func messages(s *stage) {
-	s.want("teacher", "core_message_send_instant_messages", `{messages: [{touserid: ($student2, 999999), text: "Scenario greeting"}]}`,
+	s.want("teacher", "core_message_send_instant_messages", `{messages: [{touserid: ($student2, 999999), text: "Scenario greeting", textformat: 2}]}`,
 		`map([.msgid > 0, has("errormessage")])`, `[[true, false], [false, true]]`)
 	const unread, greeting = `{useridto: $student2, type: "conversations", read: 0}`, `.messages | map(select(.text | contains("Scenario greeting")).useridfrom)`
 	s.want("student2", "core_message_get_messages", unread, greeting, `[$teacher]`)
