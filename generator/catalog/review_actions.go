@@ -30,15 +30,11 @@ type rule struct {
 
 // condition tests the values at a path through the arguments.
 type condition struct {
-	path []step
+	path []string
 	// values is empty when any value will do.
 	values []string
 	negate bool
 }
-
-// step enters a field. With where set, it keeps only the objects whose field
-// of that name holds is: one option of a name/value list.
-type step struct{ field, where, is string }
 
 // EffectOf returns what a call with these arguments can do, which is at least
 // e.Effect. A multi-action function gives [Never] for an action that is not
@@ -88,7 +84,7 @@ func (r rule) matches(args map[string]any, equal func(a, b string) bool) bool {
 }
 
 // holds reports whether any value at path below v meets the condition.
-func (c condition) holds(v any, path []step, equal func(a, b string) bool) bool {
+func (c condition) holds(v any, path []string, equal func(a, b string) bool) bool {
 	if list, ok := v.([]any); ok {
 		return slices.ContainsFunc(list, func(item any) bool { return c.holds(item, path, equal) })
 	}
@@ -102,11 +98,7 @@ func (c condition) holds(v any, path []step, equal func(a, b string) bool) bool 
 		return len(c.values) == 0 || slices.ContainsFunc(c.values, func(want string) bool { return equal(formValue(v), want) })
 	}
 	object, _ := v.(map[string]any)
-	s := path[0]
-	if s.where != "" && !equal(formValue(object[s.where]), s.is) {
-		return false
-	}
-	return c.holds(object[s.field], path[1:], equal)
+	return c.holds(object[path[0]], path[1:], equal)
 }
 
 // formValue is a scalar as Moodle receives it.
@@ -156,13 +148,8 @@ func parseCondition(text string) (condition, error) {
 		path, c.negate = strings.CutSuffix(path, "!")
 		c.values = strings.Split(values, "|")
 	}
-	for part := range strings.SplitSeq(path, ".") {
-		field, option, picks := strings.Cut(strings.TrimSuffix(part, "]"), "[")
-		where, is, _ := strings.Cut(option, ":")
-		if field == "" || picks && (where == "" || is == "") {
-			return c, fmt.Errorf("bad path in %q: write it like options.value[name:users]", text)
-		}
-		c.path = append(c.path, step{field, where, is})
+	if c.path = strings.Split(path, "."); slices.Contains(c.path, "") {
+		return c, fmt.Errorf("bad path in %q: write it like users.suspended", text)
 	}
 	return c, nil
 }

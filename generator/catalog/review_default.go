@@ -16,9 +16,12 @@ const maxSummaryRunes = 140
 var (
 	readWords = strings.Fields("get list search find fetch count read is has can query lookup")
 	// writeWords cancel a read word: get_or_create_board, list_add_item.
-	writeWords = strings.Fields(`add create update set save edit submit send mark toggle start finish
-		insert store import upload move copy duplicate assign enrol enroll issue generate prepare
-		sync process log viewed record register approve lock unlock enable disable change apply`)
+	writeWords = strings.Fields(`add create update set save edit submit send toggle insert move duplicate
+		generate prepare register approve unlock enable disable apply`)
+	// conjunctions join a second verb, whatever it is, to a read word: get_and_lock.
+	conjunctions = strings.Fields("and or then")
+	// leadingVerbs are harmless as nouns (get_log) but not in front (log_search).
+	leadingVerbs     = strings.Fields("mark start finish store import upload copy assign enrol enroll issue sync process log record lock change")
 	destructiveWords = strings.Fields(`delete del remove purge reset clear erase wipe destroy drop truncate
 		revoke unenrol unenroll unassign uninstall suspend cancel discard overwrite replace merge
 		anonymise anonymize cleanup prune flush`)
@@ -54,13 +57,16 @@ func defaultEffect(f *Function) Effect {
 	switch {
 	case says(neverWords) || holds(neverParts...) || takes(dispatchParams...):
 		return Never
-	case says(destructiveWords) || takes("action", "operation", "command"):
-		// Nobody has listed this function's actions, and one of them may delete.
+	case says(destructiveWords):
 		return Destructive
-	case f.Label == "read" && says(readWords) && !says(writeWords):
+	case f.Label == "read" && says(readWords) && !says(writeWords) && !says(conjunctions) &&
+		!slices.Contains(leadingVerbs, words[0]):
 		return Read
 	case holds("delete", "remove", "purge", "unenrol"):
 		// Names without underscores: deleteuser.
+		return Destructive
+	case takes("action", "operation", "command"):
+		// Nobody has listed this function's actions, and one of them may delete.
 		return Destructive
 	}
 	return Write

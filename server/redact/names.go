@@ -16,7 +16,9 @@ var exceptions = map[string]map[string]bool{
 	// Tools take their API keys this way.
 	"mod_lti_get_ltis_by_courses": {"instructorcustomparameters": true},
 	// The address of the site's token endpoint.
-	"mod_lti_get_tool_types": {"accesstoken": false},
+	"mod_lti_get_tool_types":             {"accesstoken": false},
+	"mod_lti_get_tool_types_and_proxies": {"accesstoken": false},
+	"mod_lti_update_tool_type":           {"accesstoken": false},
 }
 
 // secretEndings end the names of secrets. Only the end counts, which leaves

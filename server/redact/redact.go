@@ -124,7 +124,12 @@ func (w *walker) text(name, s string) string {
 			return cleaned
 		}
 	}
-	cleaned := scrub(s, w.record || w.unreviewed && generatedLink(name))
+	var cleaned string
+	if w.record {
+		cleaned = Text(s)
+	} else {
+		cleaned = scrub(s, w.unreviewed && generatedLink(name))
+	}
 	if cleaned != s {
 		w.edits++
 	}

@@ -9,7 +9,7 @@ import (
 // Text masks whatever looks like a credential in a message, such as an error or
 // a log line: Moodle's own, secret parameters of any link or form, passwords in
 // URLs, and bearer tokens. It is too eager for text that will be written back.
-func Text(s string) string { return scrub(s, true) }
+func Text(s string) string { return replace(scrub(s, true), eagerPatterns) }
 
 // pattern replaces a credential of fixed shape. Its expression runs only on
 // the few strings that hold its clue.
@@ -26,9 +26,9 @@ var moodlePatterns = []pattern{
 	// Without its key this is the same file's ordinary address, which still works.
 	{"tokenpluginfile.php", regexp.MustCompile(`tokenpluginfile\.php` + slash + `\w+`), "pluginfile.php"},
 	{"file.php", regexp.MustCompile(`(rss` + slash + `file\.php` + slash + `\d+` + slash + `)\w+`), "${1}" + Mask},
-	{"sesskey", regexp.MustCompile(`(sesskey\\*["'](?:\s*:\s*|[^<>]{0,80}?\svalue=)\\*["']|data-sesskey=\\*["']|sesskey%3[Dd])\w+`), "${1}" + Mask},
-	{"sesskey", regexp.MustCompile(`(\svalue=\\*["'])\w+(\\*["'][^<>]{0,80}?\sname=\\*["']sesskey)`), "${1}" + Mask + "${2}"},
-	{"token%3", regexp.MustCompile(`((?:wstoken|pluginfile\.php[^\s"'<>&]{0,1000}?token)%3[Dd])\w+`), "${1}" + Mask},
+	{"sesskey", regexp.MustCompile(`(sesskey\\*["'](?:\s*:\s*|[^<>]*?\svalue=)\\*["']|data-sesskey=\\*["']|sesskey%3[Dd])\w+`), "${1}" + Mask},
+	{"sesskey", regexp.MustCompile(`(\svalue=\\*["'])\w+(\\*["'][^<>]*?\sname=\\*["']sesskey)`), "${1}" + Mask + "${2}"},
+	{"token%3", regexp.MustCompile(`((?:wstoken|pluginfile\.php[^\s"'<>&]*?token)%3[Dd])\w+`), "${1}" + Mask},
 }
 
 var eagerPatterns = []pattern{
@@ -36,7 +36,7 @@ var eagerPatterns = []pattern{
 	{"earer ", regexp.MustCompile(`([Bb]earer )[\w.~+/=-]{16,}`), "${1}" + Mask},
 	{"eyJ", regexp.MustCompile(`eyJ[\w-]+\.[\w-]+\.[\w-]*`), Mask},
 	// The random part of a transfer link is all that guards it.
-	{"/files/", regexp.MustCompile(`(/files/(?:\w{1,12}/)?)[\w-]{20,}`), "${1}" + Mask},
+	{"/files/", regexp.MustCompile(`((?:^|[\s"=]|://[^/\s]+)/files/(?:\w{1,12}/)?)[\w-]{20,}`), "${1}" + Mask},
 	{`":`, regexp.MustCompile(`(?i)((?:password|secret|token|(?:api|access|enrolment|license)_?key)":\s*")(?:[^"\\]|\\.)+`), "${1}" + Mask},
 }
 
@@ -48,7 +48,7 @@ var credentialScripts = map[string][]string{
 		"login/set_password.php", "mod/lti/openid-registration.php", "enrol/lti/register.php",
 	},
 	"authtoken": {"calendar/export_execute.php"},
-	"key":       {"mobile/autologin.php", "user/emailupdate.php", "auth/userkey/login.php", "/dump.php", "grade/import/xml/fetch.php"},
+	"key":       {"mobile/autologin.php", "user/emailupdate.php", "auth/userkey/login.php", "grade/export/", "grade/import/xml/fetch.php"},
 	"data":      {"login/confirm.php"},
 	"s":         {"login/unlock_account.php"},
 }
@@ -61,16 +61,12 @@ const (
 	linkEnds    = " \t\r\n\"'<>"
 )
 
-// scrub masks Moodle's own credentials in s or, if eager, anybody's.
+// scrub masks Moodle's own credentials in s and, if eager, every secret parameter.
 func scrub(s string, eager bool) string {
 	if len(s) < shortestSecret {
 		return s
 	}
-	s = replace(maskParameters(s, eager), moodlePatterns)
-	if eager {
-		s = replace(s, eagerPatterns)
-	}
-	return s
+	return replace(maskParameters(s, eager), moodlePatterns)
 }
 
 func replace(s string, patterns []pattern) string {
