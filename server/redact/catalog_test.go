@@ -17,7 +17,7 @@ var (
 	keptFields = strings.Fields(`accesstoken browserexamkey collapsediconkey completionpass completionpassgrade
 		configkey contenthash enrolpassword filehash forgottenpasswordurl gradepass gradetopass key md5hash
 		passwordpolicy passwordrequired preferencekey publickeyset recaptchachallengehash recaptchapublickey
-		sha1hash uniquehash usepassword chatsid`)
+		sha1hash uniquehash usepassword chatsid joinurl pass`)
 )
 
 var secretLooking = regexp.MustCompile(`(?i)pass|pwd|secret|token|key|salt|hash|credential|signature|pushid|joinurl|customparam|^hint$|chatsid`)

@@ -25,7 +25,7 @@ const slash = `(?:\\*/|%2[Ff])`
 var moodlePatterns = []pattern{
 	// Without its key this is the same file's ordinary address, which still works.
 	{"tokenpluginfile.php", regexp.MustCompile(`tokenpluginfile\.php` + slash + `\w+`), "pluginfile.php"},
-	{"file.php", regexp.MustCompile(`(rss` + slash + `file\.php` + slash + `\d+` + slash + `)\w+`), "${1}" + Mask},
+	{"rss", regexp.MustCompile(`(rss` + slash + `file\.php` + slash + `\d+` + slash + `)\w+`), "${1}" + Mask},
 	{"sesskey", regexp.MustCompile(`(sesskey\\*["'](?:\s*:\s*|[^<>]*?\svalue=)\\*["']|data-sesskey=\\*["']|sesskey%3[Dd])\w+`), "${1}" + Mask},
 	{"sesskey", regexp.MustCompile(`(\svalue=\\*["'])\w+(\\*["'][^<>]*?\sname=\\*["']sesskey)`), "${1}" + Mask + "${2}"},
 	{"token%3", regexp.MustCompile(`((?:wstoken|pluginfile\.php[^\s"'<>&]*?token)%3[Dd])\w+`), "${1}" + Mask},
