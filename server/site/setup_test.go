@@ -141,7 +141,8 @@ func TestSetUpAndUninstall(t *testing.T) {
 	r.wantPlan(plan, err, slices.Concat([]string{"Turn off web services", "Turn off the REST protocol", `Delete the service "Bedel: `},
 		slices.Repeat([]string{"Delete the service"}, 5), []string{`Delete the role "Bedel key holder", held by 1 user`, "Delete Bedel's record"})...)
 	check(t, r.Uninstall(ctx))
-	history := []string{"config_log", "logstore_standard_log", "cache_flags"}
+	// Logs, and what Moodle makes at a user's first call.
+	history := []string{"config_log", "logstore_standard_log", "cache_flags", "user_preferences", "user_private_key"}
 	left := slices.DeleteFunc(before.Changed(r.moodle.Snapshot(t)), func(table string) bool {
 		return slices.Contains(history, table) || strings.HasPrefix(table, "user.")
 	})
