@@ -11,6 +11,7 @@ import (
 	"github.com/bedel-mcp/bedel/gen/rest"
 	"github.com/bedel-mcp/bedel/generator/catalog"
 	"github.com/bedel-mcp/bedel/server/moodledb"
+	"github.com/bedel-mcp/bedel/server/scope"
 )
 
 const siteInfo = "core_webservice_get_site_info"
@@ -42,20 +43,6 @@ func TestTokens(t *testing.T) {
 	s.want("student3", siteInfo, `{}`, `.username`, `"student3"`)
 	s.refused("student3", "core_user_delete_users", `{userids: [3]}`, "accessexception")
 
-	for _, c := range []struct{ table, set, unset, code string }{
-		{"user", "suspended = 1", "suspended = 0", "wsaccessusersuspended"},
-		{"external_services", "enabled = 0", "enabled = 1", "accessexception"},
-		{"external_tokens", "validuntil = 1", "validuntil = 0", "accessexception"},
-	} {
-		if err := d.Exec(ctx, "UPDATE {"+c.table+"} SET "+c.set); err != nil {
-			t.Fatal(err)
-		}
-		s.refused("student3", siteInfo, `{}`, c.code)
-		if err := d.Exec(ctx, "UPDATE {"+c.table+"} SET "+c.unset); err != nil {
-			t.Fatal(err)
-		}
-	}
-
 	second, err := d.Site.Admin.MintToken(ctx, user.ID, services[role], "second")
 	if err != nil {
 		t.Fatal(err)
@@ -69,6 +56,29 @@ func TestTokens(t *testing.T) {
 	}
 	s.tokens["student3"] = second.Secret
 	s.want("student3", siteInfo, `{}`, `.username`, `"student3"`)
+}
+
+// The look-ups behind course limits and previews must find every table and column that they need.
+func TestScopeRunsUnchanged(t *testing.T) {
+	d, ctx := start(t), t.Context()
+	rules, err := scope.New(ctx, d.Site.DB, d.Site.Catalog())
+	if err != nil {
+		t.Fatal(err)
+	}
+	s := simulatedStage(t, d)
+	s.observe = func(f *catalog.Function, user string, args map[string]any, result any) {
+		id := int64(s.vars["$"+user].(float64))
+		_, confineErr := rules.Confine(ctx, f, args, id, []int64{2})
+		_, filterErr := rules.Filter(ctx, f, result, []int64{2})
+		_, coursesErr := rules.Courses(ctx, f, args)
+		_, subjectsErr := rules.Subjects(ctx, f, args, id)
+		for _, err := range []error{confineErr, filterErr, coursesErr, subjectsErr} {
+			if _, refusal := errors.AsType[*scope.Refusal](err); err != nil && !refusal {
+				t.Errorf("%s: %v", f.Name, err)
+			}
+		}
+	}
+	runScenarios(s)
 }
 
 func TestNotSimulated(t *testing.T) {

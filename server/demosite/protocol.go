@@ -2,6 +2,7 @@ package demosite
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"io"
@@ -14,8 +15,10 @@ import (
 const maxPostBytes = 8 << 20
 
 var (
-	errToken  = refusal("invalidtoken", "The token is not known.")
-	errAccess = &exception{"webservice_access_exception", "accessexception", "The token may not make this call."}
+	errToken = refusal("invalidtoken", "The token is not known.")
+	// errExpired reads like errAccess, but the token is then deleted.
+	errExpired = &exception{errAccess.Class, errAccess.Code, "The token has expired."}
+	errAccess  = &exception{"webservice_access_exception", "accessexception", "The token may not make this call."}
 )
 
 // serveREST stands for webservice/rest/server.php, where refusals too are HTTP 200.
@@ -67,6 +70,9 @@ func (d *Demo) answer(r *http.Request, token, name string, fields *form) []byte 
 	if err == nil {
 		return reply.Bytes()
 	}
+	if errors.Is(err, errExpired) {
+		err = cmp.Or(d.Exec(r.Context(), "DELETE FROM {external_tokens} WHERE token = ?", token), err)
+	}
 	e, ok := errors.AsType[*exception](err)
 	if !ok {
 		e = &exception{"dml_exception", "dmlreadexception", err.Error()}
@@ -76,11 +82,11 @@ func (d *Demo) answer(r *http.Request, token, name string, fields *form) []byte 
 }
 
 func (c *call) authenticate(token string) {
-	c.user = c.find(`SELECT u.*, t.externalserviceid, t.validuntil, t.token,
+	c.user = c.find(`SELECT u.*, t.externalserviceid, t.validuntil,
 			EXISTS (SELECT 1 FROM {role_assignments} WHERE userid = u.id AND roleid = ?) AS rest
 		FROM {external_tokens} t JOIN {user} u ON u.id = t.userid WHERE t.token = ?`, restRole, token)
 	c.require(c.user != nil, errToken)
-	c.require(!c.user.is("validuntil") || c.user.int("validuntil") >= time.Now().Unix(), errAccess)
+	c.require(!c.user.is("validuntil") || c.user.int("validuntil") >= time.Now().Unix(), errExpired)
 	c.require(!c.user.is("deleted"), refusal("wsaccessuserdeleted", "The user has been deleted."))
 	c.require(!c.user.is("suspended"), refusal("wsaccessusersuspended", "The user is suspended."))
 	c.require(c.user.is("rest") || c.isAdmin(), errAccess)

@@ -22,7 +22,7 @@ func runScenarios(s *stage) {
 		run  func(*stage)
 	}{
 		{"protocol", protocol}, {"courses", courses}, {"people", people}, {"groups", groups}, {"calendar", calendar},
-		{"assignments", assignments}, {"forums", forums}, {"messages", messages}, {"enrolment", enrolment},
+		{"assignments", assignments}, {"forums", forums}, {"messages", messages}, {"enrolment", enrolment}, {"access", access},
 	} {
 		s.Run(scenario.name, func(t *testing.T) {
 			sub := *s
@@ -222,8 +222,10 @@ func forums(s *stage) {
 }
 
 func messages(s *stage) {
-	s.want("teacher", "core_message_send_instant_messages", `{messages: [{touserid: ($student2, 999999), text: "Scenario greeting", textformat: 2}]}`,
-		`map([.msgid > 0, has("errormessage")])`, `[[true, false], [false, true]]`)
+	// These are two calls because Moodle 4.3 fails a mixed batch, after delivering its good part.
+	const outcome = `map([.msgid > 0, has("errormessage")])`
+	s.want("teacher", "core_message_send_instant_messages", `{messages: [{touserid: $student2, text: "Scenario greeting"}]}`, outcome, `[[true, false]]`)
+	s.want("teacher", "core_message_send_instant_messages", `{messages: [{touserid: 999999, text: "Scenario greeting"}]}`, outcome, `[[false, true]]`)
 	const unread, greeting = `{useridto: $student2, type: "conversations", read: 0}`, `.messages | map(select(.text | contains("Scenario greeting")).useridfrom)`
 	s.want("student2", "core_message_get_messages", unread, greeting, `[$teacher]`)
 	s.want("student2", "core_message_get_messages", unread+` | .read = 1`, greeting, `[]`)
@@ -241,4 +243,24 @@ func enrolment(s *stage) {
 	s.want("teacher", "core_enrol_get_enrolled_users", `{courseid: $course, options: [{name: "onlysuspended", value: "1"}]}`, `map(.id)`, `[$student11]`)
 	s.do("teacher", "enrol_manual_unenrol_users", enrol+` | del(.enrolments[0].roleid)`)
 	s.want("teacher", "core_enrol_get_enrolled_users", `{courseid: $course}`, `length`, `11`)
+}
+
+// access comes last, because it uses up a token.
+func access(s *stage) {
+	token := "token = '" + s.tokens["student11"] + "'"
+	service := "(SELECT externalserviceid FROM {external_tokens} WHERE " + token + ")"
+	for _, c := range []struct{ statement, broken, mended, code string }{
+		{"UPDATE {user} SET suspended = %s WHERE username = 'student11'", "1", "0", "wsaccessusersuspended"},
+		{"UPDATE {external_services} SET enabled = %s WHERE id = " + service, "0", "1", "accessexception"},
+		{"UPDATE {external_services_functions} SET functionname = '%s' WHERE functionname IN ('gone', '" + siteInfo + "') AND externalserviceid = " + service,
+			"gone", siteInfo, "accessexception"},
+	} {
+		s.exec(fmt.Sprintf(c.statement, c.broken))
+		s.refused("student11", siteInfo, `{}`, c.code)
+		s.exec(fmt.Sprintf(c.statement, c.mended))
+	}
+	s.do("student11", siteInfo, `{}`)
+	s.exec("UPDATE {external_tokens} SET validuntil = 1 WHERE " + token)
+	s.refused("student11", siteInfo, `{}`, "accessexception")
+	s.refused("student11", siteInfo, `{}`, "invalidtoken")
 }

@@ -32,6 +32,10 @@ type stage struct {
 	tokens    map[string]string
 	vars      map[string]any
 	succeeded map[string]bool
+	// exec runs SQL on the site.
+	exec func(statement string)
+	// observe, if set, sees each call that succeeds.
+	observe func(f *catalog.Function, user string, args map[string]any, result any)
 }
 
 func start(t testing.TB) *demosite.Demo {
@@ -70,8 +74,14 @@ func newStage(t *testing.T, url string, cat *catalog.Catalog, ids map[string]int
 }
 
 func simulatedStage(t *testing.T, d *demosite.Demo) *stage {
-	return newStage(t, d.Site.URL, d.Site.Catalog(), map[string]int{"course": 2, "assign": 3, "forum": 1},
+	s := newStage(t, d.Site.URL, d.Site.Catalog(), map[string]int{"course": 2, "assign": 3, "forum": 1},
 		func(user string) string { return token(t, d, user) })
+	s.exec = func(statement string) {
+		if err := d.Exec(t.Context(), statement); err != nil {
+			t.Error(err)
+		}
+	}
+	return s
 }
 
 func realStage(t *testing.T) *stage {
@@ -80,7 +90,11 @@ func realStage(t *testing.T) *stage {
 	var ids map[string]int
 	site.Run(t, stageScript, map[string]bool{"add": true}, &ids)
 	t.Cleanup(func() { site.Run(t, stageScript, map[string]bool{"add": false}, new(any)) })
-	return newStage(t, site.URL, site.Catalog(t), ids, func(user string) string { return site.Token(t, user) })
+	s := newStage(t, site.URL, site.Catalog(t), ids, func(user string) string { return site.Token(t, user) })
+	s.exec = func(statement string) {
+		site.Run(t, `<?php global $DB; return $DB->execute($input['sql']);`, map[string]string{"sql": statement}, new(any))
+	}
+	return s
 }
 
 func (s *stage) eval(program string, input any) any {
@@ -116,8 +130,7 @@ func (s *stage) json(v any) []byte {
 
 func (s *stage) call(user, function, arguments string) (any, error) {
 	s.Helper()
-	var args map[string]any
-	err := json.Unmarshal(s.json(s.eval(arguments, nil)), &args)
+	args, err := catalog.ParseArguments(s.json(s.eval(arguments, nil)))
 	if err != nil {
 		s.Fatal(err)
 	}
@@ -129,6 +142,12 @@ func (s *stage) call(user, function, arguments string) (any, error) {
 	reply, err := client.Call(s.Context(), rest.Request{Function: function, Args: args})
 	if err != nil {
 		return nil, err
+	}
+	f := s.catalog.Function(function)
+	if decoded, err := f.Returns.Decode(reply.JSON); err != nil {
+		s.Errorf("%s: the reply does not fit its definition: %v", function, err)
+	} else if s.observe != nil {
+		s.observe(f, user, args, decoded)
 	}
 	s.succeeded[function] = true
 	var result any
