@@ -155,7 +155,7 @@ func (d *Demo) Calls(function string) int {
 }
 
 // Answer makes body the reply to every request for a function, with no checks,
-// until restore is called.
+// until restore is called. The function need not be in the catalogue.
 func (d *Demo) Answer(function, body string) (restore func()) {
 	d.hooks.Lock()
 	defer d.hooks.Unlock()
@@ -169,12 +169,12 @@ func (d *Demo) Answer(function, body string) (restore func()) {
 
 // record counts a request, and returns the reply that [Demo.Answer] set for it.
 func (d *Demo) record(function string) (reply []byte, ok bool) {
-	if d.catalog.Function(function) == nil {
-		function = "" // Made-up names must not grow the map.
-	}
 	d.hooks.Lock()
 	defer d.hooks.Unlock()
-	d.calls[function]++
 	reply, ok = d.answers[function]
+	if !ok && d.catalog.Function(function) == nil {
+		function = "" // Made-up names must not grow the map.
+	}
+	d.calls[function]++
 	return reply, ok
 }

@@ -80,7 +80,9 @@ func (ix *Index) next(tokens []token, order []language) meaning {
 			// A plugin may use the very word that the vocabulary translates.
 			m := *p.meaning
 			m.ideas = slices.Clone(m.ideas)
-			m.ideas[0].terms = slices.Insert(slices.Clone(m.ideas[0].terms), 1, literal)
+			for i, id := range m.ideas {
+				m.ideas[i].terms = slices.Insert(slices.Clone(id.terms), 1, literal)
+			}
 			return m
 		case covered != nil:
 			return *p.meaning
