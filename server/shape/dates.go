@@ -115,6 +115,9 @@ func (d dater) timestamp(name string, value any) (out any, changed bool, err err
 	if number >= firstMilliseconds {
 		return nil, false, fmt.Errorf(": %.0f looks like milliseconds, and Moodle counts seconds: %s", number, writeISO)
 	}
+	if number >= 1970 && number <= 2100 {
+		return nil, false, fmt.Errorf(": %.0f as a Unix time is in 1970, and as a year it lacks a day: %s", number, writeISO)
+	}
 	if number >= 19700101 && number <= 21001231 {
 		if t, err := time.Parse("20060102", strconv.Itoa(int(number))); err == nil {
 			return nil, false, fmt.Errorf(": %.0f could be a date, or a Unix time in 1970: write %s", number, t.Format(time.DateOnly))

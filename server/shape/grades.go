@@ -13,6 +13,8 @@ import (
 // gradesFunction is the function whose default view is a grade table.
 const gradesFunction = "gradereport_user_get_grade_items"
 
+const cellsLegend = "points, in brackets after a letter or scale value; null is no grade; give userid for feedback"
+
 // grade is one student's entry for one grade item, as Moodle reports it.
 type grade map[string]any
 
@@ -257,7 +259,7 @@ func (v *viewer) grades(students []any) Object {
 	}
 	return Object{
 		{"items", plainTable([]string{"id", "name", "type", "max", "cmid", "min", "hidden"}, legend)},
-		{"cells", "points, in brackets after a letter or scale value; null is no grade; give userid for feedback"},
+		{"cells", cellsLegend},
 		{keyColumns, columns},
 		{keyRows, list},
 	}

@@ -39,7 +39,7 @@ var (
 	blogOptions = options(
 		Member{"publishstate", "draft, site or public"},
 		Member{"courseassoc", "id of a course to link the entry to"},
-		Member{"modassoc", "context id of an activity to link the entry to"},
+		Member{"modassoc", "course module id of an activity to link the entry to"},
 		Member{"tags", "separated by commas"},
 		attachmentsID, inlineID)
 	glossaryOptions = options(
@@ -116,6 +116,7 @@ var guides = map[string]guide{
 	},
 	"core_course_duplicate_course": {list: options(append(Object{
 		{"users", "1 copies enrolled users and their work"},
+		{"enrolments", "enrolment methods: 0 never, 1 with users (the default), 2 always"},
 		{"role_assignments", "1 copies them; needs users"},
 		{"comments", "1 copies them; needs users"},
 		{"userscompletion", "1 copies completion records; needs users"},

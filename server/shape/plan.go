@@ -128,6 +128,7 @@ func (p *plan) addWarnings(at *field) {
 	if n := element(at.node).Field(keyWarnings); n != nil {
 		p.addAll(p.child(at, n))
 	} else if isWarnings(at.node) {
+		at.fields = nil // whole, and in Moodle's order
 		p.addAll(at)
 	}
 }
@@ -188,7 +189,7 @@ func selection(sel []string) []string {
 	var names []string
 	for _, s := range sel {
 		for name := range strings.FieldsFuncSeq(s, func(r rune) bool { return strings.ContainsRune(",; \t\n", r) }) {
-			name = strings.NewReplacer("[]", "", "[*]", "").Replace(strings.ToLower(name))
+			name = strings.ReplaceAll(strings.ReplaceAll(strings.ToLower(name), "[]", ""), "[*]", "")
 			names = append(names, strings.TrimSuffix(strings.TrimLeft(name, "."), ".*"))
 		}
 	}
@@ -207,7 +208,9 @@ func planFor(f *catalog.Function, sel []string) (*plan, error) {
 	p := newPlan(f)
 	if slices.Contains(names, "*") {
 		p.addAll(p.root)
-		return p, nil
+		if names = slices.DeleteFunc(names, func(name string) bool { return name == "*" }); len(names) == 0 {
+			return p, nil
+		}
 	}
 	var paths []string
 	walk(f.Returns, "", func(path string, _ *catalog.Node) { paths = append(paths, path) })
@@ -227,20 +230,19 @@ func planFor(f *catalog.Function, sel []string) (*plan, error) {
 			}
 		}
 	}
-	usual := defaultPlan(f)
+	var usual []string
+	if view := defaultPlan(f); view.partial {
+		usual = view.root.leaves(nil)
+	}
 	for _, found := range matches {
 		for _, path := range found {
-			if parents[parent(path)] || usual.partial && usual.shows(path) {
+			if parents[parent(path)] || slices.Contains(usual, path) {
 				p.add(path).named = true
 			}
 		}
 	}
 	p.addWarnings(p.root)
 	return p, nil
-}
-
-func (p *plan) shows(path string) bool {
-	return slices.Contains(p.root.leaves(nil), path)
 }
 
 // leaves appends the paths of the values that are shown below f.

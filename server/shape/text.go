@@ -101,7 +101,13 @@ func unescape(s string) string {
 	if !strings.Contains(s, "&") {
 		return s
 	}
-	return entity.ReplaceAllStringFunc(s, html.UnescapeString)
+	return entity.ReplaceAllStringFunc(s, func(name string) string {
+		// A semicolon that is left over means that only a prefix was an entity.
+		if text := html.UnescapeString(name); text == ";" || !strings.HasSuffix(text, ";") {
+			return text
+		}
+		return name
+	})
 }
 
 // cut returns at most the first n characters of s, ending at a word if one is

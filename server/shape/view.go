@@ -93,12 +93,10 @@ func (v *viewer) body(p *plan, result any) Object {
 		if len(o) == 0 && len(n.Fields) == 1 && n.Fields[0].Name == keyWarnings {
 			return done
 		}
-		// "None" is an answer, so an empty list stays if nothing else does.
-		if len(o) == 0 || len(o) == 1 && o[0].Name == keyWarnings {
-			for _, c := range p.root.fields {
-				if list, ok := result[c.node.Name].([]any); ok && len(list) == 0 && c.node.Name != keyWarnings && !c.named {
-					o = append(o, Member{c.node.Name, list})
-				}
+		// "None" is an answer, so an outermost empty list stays.
+		for _, c := range p.root.fields {
+			if list, ok := result[c.node.Name].([]any); ok && len(list) == 0 && c.node.Name != keyWarnings && !c.named {
+				o = append(o, Member{c.node.Name, list})
 			}
 		}
 		if len(o) == 0 {

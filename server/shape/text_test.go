@@ -1,0 +1,129 @@
+package shape
+
+import (
+	"math/rand/v2"
+	"strings"
+	"testing"
+	"unicode/utf8"
+
+	"github.com/bedel-mcp/bedel/generator/catalog"
+)
+
+func shown(text, lang string, format any) string {
+	v := newViewer(Options{Lang: lang, SiteURL: "https://lms.test"})
+	return v.text(&field{text: prose, format: "format"}, text, map[string]any{"format": format})
+}
+
+func TestHTMLBecomesMarkdown(t *testing.T) {
+	for _, tt := range [][2]string{
+		{"Q&amp;A &lt;1&gt; &#039;x&#039;", "Q&A <1> 'x'"},
+		{"&amp;amp;", "&amp;"},
+		{"?a=1&copy=2 &notit; &nosuch;", "?a=1&copy=2 &notit; &nosuch;"},
+		{"a<b and c>d", "a<b and c>d"},
+		{`{"html":"<b>x</b> &amp;"}`, `{"html":"<b>x</b> &amp;"}`},
+		{`<div class="no-overflow"><p dir="ltr">One&nbsp;two</p><p>x &lt; 5</p></div>`, "One two\n\nx < 5"},
+		{"<p><b>x &lt; 5</b>, a_b * 2<br>next</p>", "**x < 5**, a_b * 2\nnext"},
+		{`<p>\(x^2\) 10<sup>2</sup> H<sub>2</sub>O <del>no</del></p>`, `\(x^2\) 10<sup>2</sup> H<sub>2</sub>O ~~no~~`},
+		{"<h3>T</h3><ol><li>a</li><li>b</li></ol>", "### T\n\n1. a\n2. b"},
+		{"<pre><code>if (a &lt; b) &amp;lt;</code></pre>", "```\nif (a < b) &lt;\n```"},
+		{`<a href="/mod/page/view.php?id=2&amp;x=1">p</a>`, "[p](https://lms.test/mod/page/view.php?id=2&x=1)"},
+		{"<table><tr><td>a</td><td>b</td></tr><tr><td>1</td><td>2</td></tr></table>", "| a | b |\n|---|---|\n| 1 | 2 |"},
+		{`<iframe src="https://v.test/1"></iframe>`, "[embedded iframe](https://v.test/1)"},
+		{`<video controls="true"><source src="https://v.test/a.mp4">a.mp4</video>`, "[embedded video](https://v.test/a.mp4)"},
+		{`<img src="data:image/png;base64,AAAA" alt="cell">`, "[embedded image cell]"},
+		{`<select name="a"><option>red</option><option>blue</option></select>`, "red | blue"},
+		{"<p>a</p><script>alert(1)</script><style>p{}</style>", "a"},
+	} {
+		if got := shown(tt[0], "en", nil); got != tt[1] {
+			t.Errorf("%s\n got %q\nwant %q", tt[0], got, tt[1])
+		}
+	}
+	intricate := shown("<table><tr><td>1</td><td>2</td><td><ul><li>x</li></ul></td></tr></table>", "en", nil)
+	if strings.Contains(intricate, "12") || !strings.Contains(intricate, "x") {
+		t.Errorf("cells ran together: %q", intricate)
+	}
+	if deep := strings.Repeat("<b>", 5000) + "kept</b>"; !strings.Contains(shown(deep, "en", nil), "kept") {
+		t.Error("deep HTML was lost")
+	}
+}
+
+func TestFormatIsRespected(t *testing.T) {
+	const text = "<b>a</b> &amp;\nb"
+	for format, want := range map[any]string{int64(0): "**a** &\nb", int64(1): "**a** & b", int64(2): text, int64(4): text, "2": text} {
+		if got := shown(text, "en", format); got != want {
+			t.Errorf("format %v: got %q, want %q", format, got, want)
+		}
+	}
+}
+
+func TestIdentifiersAreNotText(t *testing.T) {
+	for name, kind := range map[string]string{"idnumber": "raw", "fileurl": "raw", "name": "file", "link": "url", "valueraw": "raw"} {
+		if textKindOf(&catalog.Node{Type: kind}, name) != literal {
+			t.Errorf("%s of type %s would be converted", name, kind)
+		}
+	}
+}
+
+func TestMultilang(t *testing.T) {
+	const spans = `<span lang="en" class="multilang">Cells</span> <span class="multilang" lang="pt">Células</span>`
+	for _, tt := range [][3]string{
+		{spans, "pt", "Células"},
+		{spans, "pt_br", "Células"},
+		{spans, "de", "Cells"},
+		{spans + " 1: " + spans, "pt", "Células 1: Células"},
+		{spans + " " + spans, "pt", "Células Células"},
+		{`<span lang="en" class="multilang">a <span>b</span> c</span><span lang="es" class="multilang">d</span>`, "en", "a b c"},
+		{`<span lang="fr">oui</span> <span lang="en">yes</span>`, "en", "oui yes"},
+		{`<span lang="en" class="multilang">Term</span> is <span lang="fr" class="multilang">mot</span>`, "en", "Term is mot"},
+		{"{mlang en}Cells{mlang}{mlang es, pt-BR}Células{mlang}!", "pt_br", "Células!"},
+		{"{mlang en}Cells{mlang}{mlang other}Zellen{mlang}", "de", "Zellen"},
+		{"<p>{mlang fr}Oui{mlang}</p><p>{mlang es}Sí{mlang}</p>", "es", "Sí"},
+		{"{mlang fr}Oui{mlang}", "en", "Oui"},
+		{"{mlang fr}unclosed", "en", "{mlang fr}unclosed"},
+	} {
+		if got := shown(tt[0], tt[1], nil); got != tt[2] {
+			t.Errorf("%s in %s: got %q, want %q", tt[0], tt[1], got, tt[2])
+		}
+	}
+}
+
+func TestParagraphsAgreeWithTheConverter(t *testing.T) {
+	pieces := []string{"<p>", "</p>", `<div class="a">`, "</div>", "word", " ", "\n", "&amp;", "&lt;", "*", "1. ", "é", ">"}
+	r := rand.New(rand.NewPCG(2, 3))
+	for range 500 {
+		var source strings.Builder
+		source.WriteString("<div><p>")
+		for range r.IntN(12) {
+			if piece := pieces[r.IntN(len(pieces))]; piece != "</div>" || strings.Count(source.String(), "<div") > strings.Count(source.String(), "</div") {
+				source.WriteString(piece)
+			}
+		}
+		got, ok := paragraphs(source.String())
+		if want := convert(source.String(), ""); !ok || got != want {
+			t.Errorf("%q: got %q, want %q", source.String(), got, want)
+		}
+	}
+}
+
+func FuzzText(f *testing.F) {
+	f.Add(`<p>{mlang en}a{mlang}<span lang="en" class="multilang">b</span>&amp;</p>`)
+	f.Fuzz(func(t *testing.T, text string) {
+		if got := shown(text, "en", nil); utf8.ValidString(text) && !utf8.ValidString(got) {
+			t.Errorf("%q became %q", text, got)
+		}
+	})
+}
+
+func BenchmarkText(b *testing.B) {
+	for name, text := range map[string]string{
+		"plain":      "Essay on cells",
+		"paragraphs": `<div class="no-overflow"><p>Write 500 words on cells &amp; tissues.</p></div>`,
+		"rich":       `<p>Write <b>500 words</b> on <a href="/x">cells</a>.</p><ul><li>one</li><li>two</li></ul>`,
+	} {
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				shown(text, "en", int64(1))
+			}
+		})
+	}
+}
