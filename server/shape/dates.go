@@ -30,30 +30,25 @@ type dater struct {
 	loc      *time.Location
 }
 
-// convert copies only the containers in which it changes something. Its errors
-// start with the path below value.
+// convert copies only the containers in which it changes something. It follows
+// the same loose spellings as Check: a lone item for a list, a container as JSON
+// text, names in any letter case. Its errors start with the path below value.
 func (d dater) convert(n *catalog.Node, name string, value any) (out any, changed bool, err error) {
 	if n == nil {
 		return value, false, nil
 	}
-	switch value := value.(type) {
+	switch v := value.(type) {
 	case map[string]any:
-		return d.object(n, name, value)
+		return d.object(element(n), name, v)
 	case []any:
-		list := value
-		for i, item := range value {
-			item, itemChanged, err := d.convert(n.Item, name, item)
-			if err != nil {
-				return nil, false, fmt.Errorf("[%d]%w", i, err)
-			}
-			if itemChanged {
-				if !changed {
-					list, changed = slices.Clone(value), true
-				}
-				list[i] = item
+		return d.list(n.Item, name, v)
+	case string:
+		if text := strings.TrimSpace(v); n.Kind != catalog.Value && (strings.HasPrefix(text, "[") || strings.HasPrefix(text, "{")) {
+			parsed, err := catalog.ParseArguments([]byte(`{"value":` + text + `}`))
+			if err == nil && len(parsed) == 1 {
+				return d.convert(n, name, parsed["value"])
 			}
 		}
-		return list, changed, nil
 	}
 	if !isTimestamp(d.function, name, element(n)) {
 		return value, false, nil
@@ -61,30 +56,49 @@ func (d dater) convert(n *catalog.Node, name string, value any) (out any, change
 	return d.timestamp(name, value)
 }
 
+func (d dater) list(item *catalog.Node, name string, list []any) ([]any, bool, error) {
+	out, changed := list, false
+	for i, value := range list {
+		value, ok, err := d.convert(item, name, value)
+		if err != nil {
+			return nil, false, fmt.Errorf("[%d]%w", i, err)
+		}
+		if ok {
+			if !changed {
+				out, changed = slices.Clone(list), true
+			}
+			out[i] = value
+		}
+	}
+	return out, changed, nil
+}
+
 func (d dater) object(n *catalog.Node, name string, object map[string]any) (map[string]any, bool, error) {
 	out, changed := object, false
-	option, _ := object["name"].(string)
-	for _, c := range n.Fields {
-		value, ok := object[c.Name]
-		if !ok {
-			continue
+	pairs := optionLists[name] && n.Field("name") != nil && n.Field("value") != nil
+	for _, key := range slices.Sorted(maps.Keys(object)) {
+		// An option is {"name": "duedate", "value": ...}, or just {"duedate": ...}.
+		option := key
+		if key == "value" {
+			option, _ = object["name"].(string)
 		}
+		var value any
+		var ok bool
 		var err error
-		if c.Name == "value" && optionLists[name] && isDateName(option) {
-			if value, ok, err = d.timestamp(option, value); ok {
-				value = fmt.Sprint(value)
-			}
-		} else {
-			value, ok, err = d.convert(c, c.Name, value)
+		if pairs && isDateName(option) {
+			value, ok, err = d.timestamp(option, object[key])
+			value = fmt.Sprint(value)
+		} else if c := n.Match(key); c != nil {
+			value, ok, err = d.convert(c, c.Name, object[key])
 		}
 		if err != nil {
-			return nil, false, fmt.Errorf(".%s%w", c.Name, err)
+			return nil, false, fmt.Errorf(".%s%w", key, err)
 		}
 		if ok {
 			if !changed {
 				out, changed = maps.Clone(object), true
 			}
-			out[c.Name] = value
+			out[key] = value
 		}
 	}
 	return out, changed, nil
