@@ -35,6 +35,7 @@ var htmlConverter = sync.OnceValue(func() *converter.Converter {
 			),
 		),
 	)
+	c.Register.PreRenderer(tame, converter.PriorityEarly)
 	c.Register.TextTransformer(func(_ converter.Context, s string) string { return hideAngles.Replace(s) }, converter.PriorityEarly)
 	for _, tag := range []string{"sup", "sub"} {
 		c.Register.RendererFor(tag, converter.TagTypeInline, renderTag, converter.PriorityEarly)

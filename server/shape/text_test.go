@@ -2,6 +2,7 @@ package shape
 
 import (
 	"math/rand/v2"
+	"strconv"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -44,6 +45,42 @@ func TestHTMLBecomesMarkdown(t *testing.T) {
 	}
 	if deep := strings.Repeat("<b>", 5000) + "kept</b>"; !strings.Contains(shown(deep, "en", nil), "kept") {
 		t.Error("deep HTML was lost")
+	}
+}
+
+// hostile returns HTML of about n pieces in the shapes that converters handle worst.
+func hostile(n int) map[string]string {
+	r := strings.Repeat
+	return map[string]string{
+		"spans":      `<table><tr><td colspan="2000000000" rowspan="2000000000">kept</td></tr></table>`,
+		"ragged":     "<table><tr>" + r("<td>kept</td>", n) + "</tr>" + r("<tr><td>b</td></tr>", n) + "</table>",
+		"quotations": r("<blockquote>", 400) + r("kept<br>", n) + "</blockquote>",
+		"lists":      r("<ul><li>", 200) + r("kept<br>", n) + "</li>",
+		"tables":     r("<table><tr><td>", 100) + r("kept<br>", n) + "</td>",
+		"bold":       r("<b>kept</b>", n),
+		"comments":   r("kept<!-- -->", n) + "</p>",
+		"items":      "<ol>" + r("<li>kept</li>", n) + "</ol>",
+		"languages":  r("{mlang en}kept", n) + r(`<span lang="en" class="multilang">`, 100),
+	}
+}
+
+func TestMarkdownIsNeverVastlyLongerThanItsHTML(t *testing.T) {
+	for name, source := range hostile(1000) {
+		if got := shown(source, "en", nil); len(got) > 6*len(source) || strings.Count(got, "kept") != strings.Count(source, "kept") {
+			t.Errorf("%s: %d bytes became %d: %.80q", name, len(source), len(got), got)
+		}
+	}
+}
+
+func BenchmarkHostileHTML(b *testing.B) {
+	for _, n := range []int{3000, 30_000} {
+		for name, source := range hostile(n) {
+			b.Run(name+strconv.Itoa(n), func(b *testing.B) {
+				for b.Loop() {
+					shown(source, "en", nil)
+				}
+			})
+		}
 	}
 }
 

@@ -1,0 +1,64 @@
+package shape
+
+import (
+	"slices"
+	"strconv"
+
+	"github.com/JohannesKaufmann/html-to-markdown/v2/converter"
+	dom "golang.org/x/net/html"
+)
+
+const (
+	// maxIndent is how many lists and quotations may nest.
+	maxIndent = 8
+	// maxPadding is how many Markdown cells a table may take for each of its own.
+	maxPadding = 16
+)
+
+// tame rewrites, as plain blocks, the structures whose Markdown can be vastly
+// longer than their HTML. Any student can post such HTML: lines indented
+// hundreds of times, or one cell that spans a million columns. No text is lost.
+func tame(_ converter.Context, doc *dom.Node) { tameBelow(doc, 0, false) }
+
+func tameBelow(parent *dom.Node, indent int, inTable bool) {
+	for n := range parent.ChildNodes() {
+		if n.Type != dom.ElementNode {
+			continue
+		}
+		indent := indent
+		switch n.Data {
+		case "blockquote", "ul", "ol":
+			if indent++; indent > maxIndent {
+				n.Data = "div"
+			}
+		case "table":
+			if inTable || isSparse(n) {
+				n.Data = "div"
+			}
+		}
+		tameBelow(n, indent, inTable || n.Data == "table")
+	}
+}
+
+// isSparse reports whether a table's grid would be mostly padding.
+func isSparse(table *dom.Node) bool {
+	span := func(cell *dom.Node, name string) int64 {
+		n, _ := strconv.ParseInt(attribute(cell, name), 10, 32)
+		return max(n, 1)
+	}
+	var rows, cells, widest, spanned int64
+	for row := range table.Descendants() {
+		if row.Data != "tr" {
+			continue
+		}
+		var width int64
+		for cell := range row.ChildNodes() {
+			if cell.Type == dom.ElementNode && slices.Contains([]string{"td", "th"}, cell.Data) {
+				columns, down := min(span(cell, "colspan"), 1<<20), min(span(cell, "rowspan"), 1<<20)
+				cells, width, spanned = cells+1, width+columns, spanned+columns*down
+			}
+		}
+		rows, widest = rows+1, max(widest, width)
+	}
+	return max(rows*widest, spanned) > maxPadding*cells
+}
