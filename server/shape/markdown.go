@@ -43,7 +43,7 @@ var htmlConverter = sync.OnceValue(func() *converter.Converter {
 	for _, tag := range []string{"iframe", "video", "audio", "embed", "object"} {
 		c.Register.RendererFor(tag, converter.TagTypeInline, renderMedia, converter.PriorityEarly)
 	}
-	for _, tag := range []string{"td", "th", "option"} {
+	for _, tag := range []string{plainCell, "option"} {
 		c.Register.RendererFor(tag, converter.TagTypeInline, renderSpaced, converter.PriorityLate)
 	}
 	c.Register.RendererFor("img", converter.TagTypeInline, renderInlineImage, converter.PriorityEarly)

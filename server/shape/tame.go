@@ -1,7 +1,6 @@
 package shape
 
 import (
-	"slices"
 	"strconv"
 
 	"github.com/JohannesKaufmann/html-to-markdown/v2/converter"
@@ -20,24 +19,44 @@ const (
 // hundreds of times, or one cell that spans a million columns. No text is lost.
 func tame(_ converter.Context, doc *dom.Node) { tameBelow(doc, 0, false) }
 
-func tameBelow(parent *dom.Node, indent int, inTable bool) {
+// plainCell is the tag given to the cells of a table that is written as lines.
+const plainCell = "plain-cell"
+
+// tameBelow has plain set inside such a table.
+func tameBelow(parent *dom.Node, indent int, plain bool) {
 	for n := range parent.ChildNodes() {
 		if n.Type != dom.ElementNode {
 			continue
 		}
-		indent := indent
+		indent, plain := indent, plain
 		switch n.Data {
 		case "blockquote", "ul", "ol":
 			if indent++; indent > maxIndent {
 				n.Data = "div"
 			}
 		case "table":
-			if inTable || isSparse(n) {
-				n.Data = "div"
-			}
+			plain = indent > 0 || holdsBlocks(n) || isSparse(n)
 		}
-		tameBelow(n, indent, inTable || n.Data == "table")
+		switch {
+		case plain && (n.Data == "td" || n.Data == "th"):
+			n.Data = plainCell
+		case plain && (n.Data == "table" || n.Data == "tr"):
+			n.Data = "div"
+		}
+		tameBelow(n, indent, plain)
 	}
+}
+
+// blocks cannot be put in the cell of a Markdown table.
+var blocks = words("table ul ol blockquote hr pre h1 h2 h3 h4 h5 h6")
+
+func holdsBlocks(table *dom.Node) bool {
+	for n := range table.Descendants() {
+		if n.Type == dom.ElementNode && blocks[n.Data] {
+			return true
+		}
+	}
+	return false
 }
 
 // isSparse reports whether a table's grid would be mostly padding.
@@ -53,7 +72,7 @@ func isSparse(table *dom.Node) bool {
 		}
 		var width int64
 		for cell := range row.ChildNodes() {
-			if cell.Type == dom.ElementNode && slices.Contains([]string{"td", "th"}, cell.Data) {
+			if cell.Type == dom.ElementNode && (cell.Data == "td" || cell.Data == "th") {
 				columns, down := min(span(cell, "colspan"), 1<<20), min(span(cell, "rowspan"), 1<<20)
 				cells, width, spanned = cells+1, width+columns, spanned+columns*down
 			}

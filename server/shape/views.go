@@ -7,7 +7,7 @@ type part struct{ under, names string }
 
 const (
 	userFields   = "id fullname email"
-	courseFields = "id shortname fullname categoryid categoryname visible startdate enddate summary~200 contacts.fullname"
+	courseFields = "id shortname fullname categoryid summary~200"
 	eventFields  = "id name course.id course.shortname modulename instance eventtype timesort overdue groupname location " +
 		"action.name action.itemcount description~200"
 	postFields = "id parentid author.id author.fullname timecreated subject message unread isprivatereply " +
@@ -35,9 +35,9 @@ var defaultViews = map[string][]part{
 	"core_enrol_get_users_courses": {
 		{"", "id shortname fullname visible enrolledusercount startdate enddate lastaccess progress completed"},
 	},
-	"core_course_get_courses_by_field": {{"courses", courseFields}},
-	"core_course_get_courses":          {{"", courseFields}},
-	"core_course_search_courses":       {{"", "total"}, {"courses", courseFields}},
+	"core_course_get_courses_by_field": {{"courses", courseFields + " categoryname visible startdate enddate contacts.fullname"}},
+	"core_course_get_courses":          {{"", courseFields + " visible startdate enddate"}},
+	"core_course_search_courses":       {{"", "total"}, {"courses", courseFields + " categoryname contacts.fullname"}},
 	"core_course_get_recent_courses":   {{"", "id shortname fullname coursecategory timeaccess progress"}},
 
 	"core_course_get_enrolled_courses_by_timeline_classification":                    timeline,
