@@ -61,7 +61,15 @@ func decimal(s string) (value, slack float64, ok bool) {
 // scale value or letter that the course displays, or that it does not count.
 func (g grade) cell(sayHidden bool) any {
 	points, graded := g.number("graderaw")
+	_, hasPoints := g["graderaw"]
+	_, hasDisplay := g["gradeformatted"]
 	switch {
+	case g != nil && !hasPoints && !hasDisplay:
+		// The course has turned off the grade column of its user report.
+		if g["percentageformatted"] == nil && g["lettergradeformatted"] == nil {
+			return "not shown"
+		}
+		return nonEmpty(cmp.Or(g.formatted("percentageformatted"), g.formatted("lettergradeformatted")))
 	case g["gradeneedsupdate"] == true:
 		return "awaiting regrade"
 	case !graded && g["gradeishidden"] == true && sayHidden:
@@ -98,15 +106,12 @@ func (g grade) cell(sayHidden bool) any {
 
 // percent returns Moodle's percentage, or works it out if the report hides it.
 func (g grade) percent() any {
-	points, graded := g.number("graderaw")
-	if !graded {
-		return nil
-	}
 	if value, _, ok := decimal(strings.TrimRight(g.formatted("percentageformatted"), " %\u00A0")); ok {
 		return value
 	}
+	points, graded := g.number("graderaw")
 	low, _ := g.number("grademin")
-	if high, ok := g.number("grademax"); ok && high > low {
+	if high, ok := g.number("grademax"); graded && ok && high > low {
 		return math.Round((points-low)/(high-low)*10000) / 100
 	}
 	return nil

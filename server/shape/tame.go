@@ -16,7 +16,8 @@ const (
 
 // tame rewrites, as plain blocks, the structures whose Markdown can be vastly
 // longer than their HTML. Any student can post such HTML: lines indented
-// hundreds of times, or one cell that spans a million columns. No text is lost.
+// hundreds of times, or one cell that spans a million columns. It does the same
+// for tables that Markdown cannot express. No text is lost.
 func tame(_ converter.Context, doc *dom.Node) { tameBelow(doc, 0, false) }
 
 // plainCell is the tag given to the cells of a table that is written as lines.
@@ -35,7 +36,7 @@ func tameBelow(parent *dom.Node, indent int, plain bool) {
 				n.Data = "div"
 			}
 		case "table":
-			plain = indent > 0 || holdsBlocks(n) || isSparse(n)
+			plain = indent > 0 || isInline(n) || holdsBlocks(n) || isSparse(n)
 		}
 		switch {
 		case plain && (n.Data == "td" || n.Data == "th"):
@@ -45,6 +46,18 @@ func tameBelow(parent *dom.Node, indent int, plain bool) {
 		}
 		tameBelow(n, indent, plain)
 	}
+}
+
+// marks cannot be put around a Markdown table.
+var marks = words("a b strong i em s del strike")
+
+func isInline(table *dom.Node) bool {
+	for n := range table.Ancestors() {
+		if marks[n.Data] {
+			return true
+		}
+	}
+	return false
 }
 
 // blocks cannot be put in the cell of a Markdown table.

@@ -29,6 +29,8 @@ func TestHTMLBecomesMarkdown(t *testing.T) {
 		{"<pre><code>if (a &lt; b) &amp;lt;</code></pre>", "```\nif (a < b) &lt;\n```"},
 		{`<a href="/mod/page/view.php?id=2&amp;x=1">p</a>`, "[p](https://lms.test/mod/page/view.php?id=2&x=1)"},
 		{"<table><tr><td>a</td><td>b</td></tr><tr><td>1</td><td>2</td></tr></table>", "| a | b |\n|---|---|\n| 1 | 2 |"},
+		{"<table><tr><td>1</td><td>2</td></tr><tr><td><h3>x</h3></td></tr></table>", "1 | 2\n\n### x"},
+		{"<b><table><tr><td>1</td><td>2</td></tr></table></b>", "**1 | 2**"},
 		{`<iframe src="https://v.test/1"></iframe>`, "[embedded iframe](https://v.test/1)"},
 		{`<video controls="true"><source src="https://v.test/a.mp4">a.mp4</video>`, "[embedded video](https://v.test/a.mp4)"},
 		{`<img src="data:image/png;base64,AAAA" alt="cell">`, "[embedded image cell]"},
@@ -38,10 +40,6 @@ func TestHTMLBecomesMarkdown(t *testing.T) {
 		if got := shown(tt[0], "en", nil); got != tt[1] {
 			t.Errorf("%s\n got %q\nwant %q", tt[0], got, tt[1])
 		}
-	}
-	intricate := shown("<table><tr><td>1</td><td>2</td><td><ul><li>x</li></ul></td></tr></table>", "en", nil)
-	if strings.Contains(intricate, "12") || !strings.Contains(intricate, "x") {
-		t.Errorf("cells ran together: %q", intricate)
 	}
 	if deep := strings.Repeat("<b>", 5000) + "kept</b>"; !strings.Contains(shown(deep, "en", nil), "kept") {
 		t.Error("deep HTML was lost")
