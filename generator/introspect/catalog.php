@@ -117,7 +117,8 @@ function bedel_catalog(int $from): string {
     force_current_language('en');
     // With these limits, a definition that never ends is one more fatal error.
     ini_set('memory_limit', '512M');
-    foreach (array_slice($DB->get_records('external_functions', null, 'id'), $from) as $record) {
+    $records = $DB->get_records('external_functions', null, 'id');
+    foreach (array_slice($records, $from) as $record) {
         set_time_limit(10);
         $id = ['name' => $record->name, 'component' => $record->component];
         bedel_runner::send('progress', ['started' => $id]);
@@ -127,6 +128,10 @@ function bedel_catalog(int $from): string {
             $reason = str_replace("$CFG->dirroot/", '', bedel_runner::explain($e));
             bedel_runner::send('progress', ['skipped' => $id + ['reason' => $reason]]);
         }
+    }
+    // This also throws if the database went away, which is no function's fault.
+    if ($DB->count_records('external_functions') !== count($records)) {
+        bedel_runner::fail('upgrade');
     }
     return strtok($CFG->release, ' ');
 }

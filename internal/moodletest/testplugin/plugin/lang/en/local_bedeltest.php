@@ -1,0 +1,2 @@
+<?php
+$string['pluginname'] = 'Bedel test plugin';
