@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"encoding/json"
 	"reflect"
 	"strings"
 )
@@ -34,6 +35,18 @@ func NodeOf(t reflect.Type) *Node {
 	panic("catalog: cannot describe " + t.String())
 }
 
+// ParamsOf is [NodeOf] for a struct of arguments. Moodle lets a top-level
+// argument be left out only if it is defaulted.
+func ParamsOf(t reflect.Type) *Node {
+	params := NodeOf(t)
+	for _, field := range params.Fields {
+		if field.Presence == Optional {
+			field.Presence = Defaulted
+		}
+	}
+	return params
+}
+
 func fieldsOf(t reflect.Type) []*Node {
 	var fields []*Node
 	for _, f := range reflect.VisibleFields(t) {
@@ -55,4 +68,13 @@ func fieldsOf(t reflect.Type) []*Node {
 		fields = append(fields, n)
 	}
 	return fields
+}
+
+// Bind reads checked arguments into the struct that target points to.
+func Bind(args map[string]any, target any) error {
+	data, err := json.Marshal(args)
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(data, target)
 }

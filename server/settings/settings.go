@@ -21,8 +21,16 @@ const FileName = "settings.toml"
 // Settings are the choices that have no flag.
 type Settings struct {
 	Limits Limits `toml:"limits"`
+	Moodle Moodle `toml:"moodle"`
 	// Effects overrides the effect of functions, by name.
 	Effects map[string]Effect `toml:"effects"`
+}
+
+// Moodle holds the web server's PHP limits, for a site where Bedel cannot find
+// them out. Zero leaves each to Bedel.
+type Moodle struct {
+	MaxInputVars int  `toml:"max_input_vars"`
+	PostMaxSize  Size `toml:"post_max_size"`
 }
 
 // Effect is a [catalog.Effect] that can only be written by name.

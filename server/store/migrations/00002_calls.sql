@@ -20,7 +20,8 @@ CREATE INDEX audit_tool ON audit (tool, at);
 CREATE INDEX audit_outcome ON audit (outcome, at);
 
 CREATE TABLE confirmations (
-    digest     TEXT PRIMARY KEY, -- Of the token, the key and the exact call.
+    token      TEXT PRIMARY KEY, -- A digest of the token and its key.
+    subject    TEXT NOT NULL,    -- A digest of the exact call.
     expires_at BIGINT NOT NULL
 );
 

@@ -1,0 +1,108 @@
+// Package keys makes, changes and checks the keys that assistants present.
+//
+// A key is a JWT that holds only an id. Its limits and status live in the
+// store, so a change takes effect on the next call.
+package keys
+
+import (
+	"errors"
+	"time"
+
+	"github.com/bedel-mcp/bedel/server/policy"
+	"github.com/bedel-mcp/bedel/server/store"
+)
+
+// Status is whether a key works.
+type Status string
+
+// The statuses. Revoked is final; Expired is derived from the time.
+const (
+	Active    Status = "active"
+	Suspended Status = "suspended"
+	Revoked   Status = "revoked"
+	Expired   Status = "expired"
+)
+
+// Party is who made or suspended a key.
+type Party string
+
+// The parties.
+const (
+	Administrator Party = "administrator"
+	// Plugin is local_mcpconnector.
+	Plugin Party = "plugin"
+)
+
+// Key is what is known of a key. It never exposes the JWT or the Moodle token.
+type Key struct {
+	ID       string `json:"id"`
+	Name     string `json:"name"`
+	Origin   Party  `json:"origin"`
+	UserID   int64  `json:"userid"`
+	Username string `json:"username"`
+	policy.Limits
+	Status      Status    `json:"status"`
+	SuspendedBy Party     `json:"suspended_by,omitempty"`
+	Created     time.Time `json:"created"`
+	// Expires is zero for a key that never expires.
+	Expires time.Time `json:"expires,omitzero"`
+
+	stored      Status // Status, were it not for the expiry.
+	serial      string
+	signedUntil time.Time
+	sealedToken string
+	mintedID    int64
+}
+
+const columns = `name, origin, user_id, username, limits, status, suspended_by, created_at, expires_at,
+	serial, signed_until, token, minted_id, id`
+
+// fields serves both as a statement's arguments and as Scan's destinations.
+func (k *Key) fields() []any {
+	return []any{&k.Name, &k.Origin, &k.UserID, &k.Username, store.JSON(&k.Limits), &k.stored, &k.SuspendedBy,
+		store.Time(&k.Created), store.Time(&k.Expires), &k.serial, store.Time(&k.signedUntil), &k.sealedToken, &k.mintedID, &k.ID}
+}
+
+func scan(row store.Scanner) (Key, error) {
+	var k Key
+	err := row.Scan(k.fields()...)
+	k.deriveStatus()
+	return k, err
+}
+
+func (k *Key) deriveStatus() {
+	k.Status = k.stored
+	if k.stored != Revoked && !k.Expires.IsZero() && !time.Now().Before(k.Expires) {
+		k.Status = Expired
+	}
+}
+
+func (k *Key) tokenLabel() string { return "Moodle token of key " + k.ID }
+
+// Errors of changing a key.
+var (
+	ErrNotFound = errors.New("there is no such key: `bedel key list` shows the ids")
+	ErrRevoked  = errors.New("the key is revoked, which is final: create a new one")
+)
+
+// Refusal says why a presented key does not work. Its holder may read it.
+type Refusal string
+
+func (r Refusal) Error() string { return string(r) }
+
+// FieldError is a fault in one part of a [Spec] or a [Change].
+type FieldError struct {
+	// Field is the name of the flag that sets it.
+	Field string
+	Err   error
+}
+
+func (e *FieldError) Error() string { return e.Field + ": " + e.Err.Error() }
+func (e *FieldError) Unwrap() error { return e.Err }
+
+func inField(field string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return &FieldError{field, err}
+}

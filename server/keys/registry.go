@@ -1,0 +1,139 @@
+package keys
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"strings"
+	"time"
+
+	"github.com/bedel-mcp/bedel/server/store"
+	"github.com/golang-jwt/jwt/v5"
+)
+
+// Registry is the stored keys. It needs no Moodle, so a key can be stopped
+// while the site is down.
+type Registry struct {
+	store *store.Store
+	byID  *sql.Stmt
+}
+
+const selectKeys = `SELECT ` + columns + ` FROM access_keys`
+
+// NewRegistry returns the keys in st.
+func NewRegistry(ctx context.Context, st *store.Store) (*Registry, error) {
+	byID, err := st.PrepareContext(ctx, selectKeys+` WHERE id = ?`)
+	return &Registry{store: st, byID: byID}, err
+}
+
+// Get returns a key, or [ErrNotFound].
+func (r *Registry) Get(ctx context.Context, id string) (Key, error) { return get(ctx, r.byID, id) }
+
+// Find is [Registry.Get] for text that may also be the key's own JWT, as
+// BEDEL_KEY is.
+func (r *Registry) Find(ctx context.Context, text string) (Key, error) {
+	var claims jwt.RegisteredClaims
+	if r.store.Secret.Verify(strings.TrimSpace(text), Audience, &claims) == nil {
+		text, _, _ = strings.Cut(claims.ID, ".")
+	}
+	return r.Get(ctx, text)
+}
+
+func get(ctx context.Context, byID *sql.Stmt, id string) (Key, error) {
+	k, err := scan(byID.QueryRowContext(ctx, strings.ToLower(strings.TrimSpace(id))))
+	if errors.Is(err, sql.ErrNoRows) {
+		return k, ErrNotFound
+	}
+	return k, err
+}
+
+// Filter picks keys. A zero field picks all.
+type Filter struct {
+	Origin Party
+	UserID int64
+	Status Status
+	// After continues a listing after the key with this ID.
+	After string
+	Limit int
+}
+
+// List returns the keys that match, newest first.
+func (r *Registry) List(ctx context.Context, f Filter) ([]Key, error) {
+	const expired = `status <> 'revoked' AND expires_at BETWEEN 1 AND ?`
+	now := store.Time(new(time.Now()))
+	var where store.Where
+	where.If(f.Origin != "", "origin = ?", f.Origin)
+	where.If(f.UserID != 0, "user_id = ?", f.UserID)
+	where.If(f.Status == Expired, expired, now)
+	where.If(f.Status != "" && f.Status != Expired, "status = ? AND NOT ("+expired+")", f.Status, now)
+	where.If(f.After != "", "(created_at, id) < (SELECT created_at, id FROM access_keys WHERE id = ?)", f.After)
+	query := selectKeys + where.String() + ` ORDER BY created_at DESC, id DESC`
+	if f.Limit > 0 {
+		query, where.Args = query+` LIMIT ?`, append(where.Args, f.Limit)
+	}
+	return store.Collect(ctx, r.store, scan, query, where.Args...)
+}
+
+func (r *Registry) insert(ctx context.Context, k *Key) error {
+	_, err := r.store.ExecContext(ctx, `INSERT INTO access_keys (`+columns+`) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`, k.fields()...)
+	return err
+}
+
+// update applies change to the key as it is stored at that moment.
+func (r *Registry) update(ctx context.Context, id string, change func(*Key) error) (k Key, err error) {
+	err = r.store.Transact(ctx, func(tx *sql.Tx) error {
+		if k, err = get(ctx, tx.StmtContext(ctx, r.byID), id); err != nil {
+			return err
+		}
+		if err := change(&k); err != nil {
+			return err
+		}
+		_, err := tx.ExecContext(ctx, `UPDATE access_keys SET name = ?, origin = ?, user_id = ?, username = ?, limits = ?,
+			status = ?, suspended_by = ?, created_at = ?, expires_at = ?, serial = ?, signed_until = ?, token = ?, minted_id = ?
+			WHERE id = ?`, k.fields()...)
+		return err
+	})
+	k.deriveStatus()
+	return k, err
+}
+
+// Suspend stops a key until it is resumed.
+func (r *Registry) Suspend(ctx context.Context, id string, by Party) (Key, error) {
+	return r.update(ctx, id, func(k *Key) error {
+		if k.stored == Revoked {
+			return ErrRevoked
+		}
+		if k.SuspendedBy != Administrator {
+			k.stored, k.SuspendedBy = Suspended, by
+		}
+		return nil
+	})
+}
+
+// Resume lifts a suspension. One that an administrator made stays in place
+// unless an administrator lifts it: the returned key tells.
+func (r *Registry) Resume(ctx context.Context, id string, by Party) (Key, error) {
+	return r.update(ctx, id, func(k *Key) error {
+		if k.stored == Revoked {
+			return ErrRevoked
+		}
+		if by == Administrator || by == k.SuspendedBy {
+			k.stored, k.SuspendedBy = Active, ""
+		}
+		return nil
+	})
+}
+
+// Revoke stops a key for good. [Service.Revoke] also deletes its Moodle token.
+func (r *Registry) Revoke(ctx context.Context, id string) (Key, error) {
+	return r.update(ctx, id, func(k *Key) error {
+		k.stored, k.SuspendedBy = Revoked, ""
+		return nil
+	})
+}
+
+// MoodleToken returns the Moodle token behind a key, for the gateway to send.
+func (r *Registry) MoodleToken(k Key) (string, error) {
+	token, err := r.store.Secret.Unseal(k.tokenLabel(), k.sealedToken)
+	return string(token), err
+}
