@@ -1,0 +1,219 @@
+package gateway
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"regexp"
+	"time"
+
+	"github.com/bedel-mcp/bedel/generator/catalog"
+	"github.com/bedel-mcp/bedel/server/audit"
+	"github.com/bedel-mcp/bedel/server/jq"
+	"github.com/bedel-mcp/bedel/server/redact"
+	"github.com/bedel-mcp/bedel/server/shape"
+	"golang.org/x/sync/errgroup"
+)
+
+// Request is moodle_run_tool's arguments.
+type Request struct {
+	Tool      string
+	Arguments map[string]any
+	// Select names the fields to return in place of the default view.
+	Select []string
+	// Cursor continues an earlier result. The rest is then ignored.
+	Cursor string
+	// JQ is a program to run over the whole result.
+	JQ string
+	// Each, if not nil, runs the tool once per item, laid over Arguments.
+	Each []map[string]any
+	// Raw asks for Moodle's own JSON with stored text.
+	Raw bool
+	// Confirm is the token from this request's preview.
+	Confirm string
+}
+
+// Result is one page of an answer, or a preview.
+type Result struct {
+	// JSON is always one object.
+	JSON   []byte
+	Images []Image
+	// Preview is set if nothing ran because the request needs confirmation.
+	Preview *Preview
+	// Failed is set if every item of Each failed.
+	Failed bool
+}
+
+// Run runs a tool. Its errors are written for the key's holder, and hold no
+// secrets.
+func (s *Session) Run(ctx context.Context, req Request) (Result, error) {
+	req.Tool = toolName(req.Tool)
+	result, err := s.run(ctx, &req)
+	if err != nil {
+		return Result{}, &redactedError{err}
+	}
+	return result, nil
+}
+
+type redactedError struct{ error }
+
+func (e *redactedError) Error() string { return redact.Text(e.error.Error()) }
+func (e *redactedError) Unwrap() error { return e.error }
+
+func (s *Session) run(ctx context.Context, req *Request) (Result, error) {
+	g := s.gateway
+	if limit := g.config.Limits.Each; len(req.Each) > limit {
+		return Result{}, fmt.Errorf("each has %d items, and the limit is %d: split it", len(req.Each), limit)
+	}
+	// Refusals for load are not recorded: a flood must not fill the disk.
+	u, err := g.admission.admit(s.Key.ID, max(len(req.Each), 1))
+	if err != nil {
+		return Result{}, err
+	}
+	defer g.admission.leave(u)
+	ctx, cancel := context.WithTimeout(ctx, g.timeFor(req.Tool))
+	defer cancel()
+	if req.Cursor != "" {
+		return s.continued(ctx, req)
+	}
+
+	start := time.Now()
+	calls, err := s.prepare(ctx, req, u)
+	var preview *Preview
+	if err == nil {
+		preview, err = s.confirm(ctx, req, calls)
+	}
+	switch {
+	case err != nil:
+		s.recordUnsent(req, start, audit.Refused, err)
+		return Result{}, err
+	case preview != nil:
+		s.recordUnsent(req, start, audit.Previewed, nil)
+		return preview.result()
+	}
+	return s.present(ctx, req, s.executeAll(ctx, calls))
+}
+
+var longCalls = regexp.MustCompile(`backup|restore|import|duplicate_course|delete_courses`)
+
+func (g *Gateway) timeFor(tool string) time.Duration {
+	if longCalls.MatchString(tool) {
+		return g.config.Limits.LongCallTime.Duration
+	}
+	return g.config.Limits.CallTime.Duration
+}
+
+// prepare checks every item of a request before any is sent.
+func (s *Session) prepare(ctx context.Context, req *Request, u *usage) ([]*Call, error) {
+	if err := s.gateway.available(ctx); err != nil {
+		return nil, err
+	}
+	entry, err := s.Reach.Lookup(req.Tool)
+	if err != nil {
+		return nil, err
+	}
+	if err := checkOptions(entry, req); err != nil {
+		return nil, err
+	}
+	calls := make([]*Call, max(len(req.Each), 1))
+	errs := make([]error, len(calls))
+	s.forEach(len(calls), func(i int) {
+		args := req.Arguments
+		if req.Each != nil {
+			args = map[string]any{}
+			maps.Copy(args, req.Arguments)
+			maps.Copy(args, req.Each[i])
+		}
+		errs[i] = guarded(ctx, &Call{Session: s, Entry: entry}, func(ctx context.Context) (err error) {
+			if calls[i], err = s.newCall(ctx, entry, args, req, u); err != nil {
+				return err
+			}
+			return calls[i].prepare(ctx)
+		})
+	})
+	if req.Each == nil {
+		return calls, errs[0]
+	}
+	return calls, itemErrors(errs)
+}
+
+func checkOptions(entry catalog.Entry, req *Request) error {
+	if req.Each != nil && len(req.Each) == 0 {
+		return errors.New("each is empty: give at least one item, or leave it out to run once")
+	}
+	if req.JQ != "" {
+		if err := jq.Check(req.JQ); err != nil {
+			return err
+		}
+	}
+	return shape.CheckSelect(entry.Function, req.Select)
+}
+
+const maxItemErrors = 5
+
+func itemErrors(errs []error) error {
+	var shown []error
+	refused := 0
+	for i, err := range errs {
+		if err == nil {
+			continue
+		}
+		if refused++; refused <= maxItemErrors {
+			shown = append(shown, fmt.Errorf("each[%d]: %w", i, err))
+		}
+	}
+	if refused == 0 {
+		return nil
+	}
+	return fmt.Errorf("nothing was sent, because %d of %d items cannot run:\n%w", refused, len(errs), errors.Join(shown...))
+}
+
+// outcome is how one item ended.
+type outcome struct {
+	call   *Call
+	result any
+	err    error
+}
+
+func (s *Session) executeAll(ctx context.Context, calls []*Call) []outcome {
+	outcomes := make([]outcome, len(calls))
+	s.forEach(len(calls), func(i int) {
+		result, err := calls[i].execute(ctx)
+		outcomes[i] = outcome{calls[i], result, err}
+	})
+	return outcomes
+}
+
+// forEach does work for 0..n-1 in parallel, as wide as Moodle may be called.
+func (s *Session) forEach(n int, work func(i int)) {
+	if n == 1 {
+		work(0)
+		return
+	}
+	var group errgroup.Group
+	group.SetLimit(s.gateway.config.Limits.InFlight)
+	for i := range n {
+		group.Go(func() error {
+			work(i)
+			return nil
+		})
+	}
+	_ = group.Wait() // No work returns an error.
+}
+
+const maxToolName = 200
+
+// recordUnsent records a request of which nothing reached Moodle. Arguments
+// that were never validated may be anything, so they are not kept.
+func (s *Session) recordUnsent(req *Request, start time.Time, how audit.Outcome, err error) {
+	r := s.record(clip(req.Tool, maxToolName))
+	r.At, r.Duration, r.Outcome = start, time.Since(start), how
+	if entry, ok := s.Reach.Inventory.Entry(req.Tool); ok {
+		r.Effect = entry.Effect.String()
+	}
+	if err != nil {
+		r.Detail = detail(err)
+	}
+	s.gateway.config.Audit.Add(r)
+}

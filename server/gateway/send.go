@@ -1,0 +1,162 @@
+package gateway
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"runtime/debug"
+	"slices"
+
+	"github.com/bedel-mcp/bedel/gen/rest"
+	"github.com/bedel-mcp/bedel/generator/catalog"
+	"github.com/bedel-mcp/bedel/server/redact"
+)
+
+// Can reports whether the call's hooks may call that function.
+func (c *Call) Can(function string) bool {
+	reach := c.Session.Reach
+	if function == c.Entry.Name || reach.Has(function) {
+		return true
+	}
+	return reach.Supports(function) && slices.ContainsFunc(c.Session.gateway.extensions[c.Entry.Name],
+		func(x Extension) bool { return slices.Contains(x.Uses, function) })
+}
+
+// Fetch calls a Moodle function as it is, without its extensions, and returns
+// its redacted, filtered result as dynamic data.
+func (c *Call) Fetch(ctx context.Context, function string, args map[string]any) (result any, err error) {
+	err = c.within(ctx, function, args, nil, func(ctx context.Context, inner *Call) error {
+		result, err = c.fetch(ctx, inner)
+		return err
+	})
+	return result, err
+}
+
+// Call implements [rest.Caller], so that hooks can use the generated wrappers.
+// The reply is filtered to the key's courses. It may hold secrets, which are
+// taken out of the built-in tool's own result.
+func (c *Call) Call(ctx context.Context, req rest.Request) (reply rest.Reply, err error) {
+	args, err := rest.Arguments(req.Args)
+	if err != nil {
+		return reply, err
+	}
+	err = c.within(ctx, req.Function, args, &Request{Raw: req.Settings.Raw}, func(ctx context.Context, inner *Call) error {
+		if len(c.Session.Key.Courses) == 0 {
+			reply, err = c.send(ctx, inner)
+			return err
+		}
+		result, err := c.fetch(ctx, inner)
+		if err == nil {
+			reply.JSON, err = json.Marshal(result)
+		}
+		return err
+	})
+	return reply, err
+}
+
+// within puts a hook's call through the same checks as any other, then does work.
+func (c *Call) within(ctx context.Context, function string, args map[string]any, req *Request, work func(context.Context, *Call) error) error {
+	inv := c.Session.Reach.Inventory
+	if !c.Can(function) {
+		_, err := c.Session.Reach.Lookup(function)
+		return err
+	}
+	if inv.IsBuiltin(function) {
+		return fmt.Errorf("%s is not a Moodle function", function)
+	}
+	if req == nil {
+		req = c.Request
+	}
+	entry, _ := inv.Entry(function)
+	inner, err := c.Session.newCall(ctx, entry, args, req, c.usage)
+	if err != nil {
+		return err
+	}
+	allowance := c.Effect
+	if !c.running {
+		allowance = catalog.Read
+	} else if c.needsConfirmation() && c.Effect != catalog.Read {
+		allowance = catalog.Destructive
+	}
+	switch {
+	case inner.Effect > allowance:
+		return fmt.Errorf("%s may not make the %s call %s", c.Entry.Name, inner.Effect, function)
+	case inner.Effect == catalog.Read || function == c.Entry.Name:
+		return work(ctx, inner) // c's own record covers it.
+	}
+	return inner.recorded(ctx, func(ctx context.Context) error { return work(ctx, inner) })
+}
+
+// fetch sends target, which is c or a call of its hooks, and cleans the result.
+func (c *Call) fetch(ctx context.Context, target *Call) (any, error) {
+	reply, err := c.send(ctx, target)
+	if err != nil {
+		return nil, err
+	}
+	fn := target.Entry.Function
+	result, err := fn.Returns.Decode(reply.JSON)
+	if err == nil {
+		result = redact.Result(fn, result)
+		if courses := c.Session.Key.Courses; len(courses) > 0 {
+			result, err = c.Session.Reach.Inventory.Scope.Filter(ctx, fn, result, courses)
+		}
+	}
+	if err != nil && target.Effect != catalog.Read {
+		return nil, fmt.Errorf("%w: its reply could not be read: %w", rest.ErrOutcomeUnknown, err)
+	}
+	return result, err
+}
+
+func (c *Call) send(ctx context.Context, target *Call) (rest.Reply, error) {
+	g, name, raw := c.Session.gateway, target.Entry.Name, target.Request.Raw
+	if err := g.admission.acquire(ctx, c.usage); err != nil {
+		return rest.Reply{}, err
+	}
+	reply, err := func() (rest.Reply, error) {
+		defer g.admission.release(c.usage)
+		return c.Session.client.Call(ctx, rest.Request{
+			Function: name, Args: target.Args, Write: target.Effect != catalog.Read,
+			// Without its filter Moodle runs the languages of a name together.
+			Settings: rest.Settings{Raw: raw, KeepFilePlaceholders: raw, Filter: !raw && g.config.Site.Status().Multilang},
+		})
+	}()
+	if reply.Stray {
+		c.Note("Moodle printed stray output before its answer, which was ignored. The administrator should look at the site's plugins.")
+	}
+	if err != nil {
+		return reply, g.explain(ctx, name, err)
+	}
+	return reply, nil
+}
+
+// explain tells a function that an upgrade removed from a wrong id, and a site
+// that has just closed from a fault. Moodle answers each pair alike.
+func (g *Gateway) explain(ctx context.Context, function string, err error) error {
+	if refusal, ok := errors.AsType[*rest.Error](err); ctx.Err() != nil || errors.Is(err, rest.ErrOutcomeUnknown) ||
+		ok && !slices.Contains([]string{"invalidrecord", "accessexception", "sitemaintenance"}, refusal.Code) {
+		return err
+	}
+	g.refresh(ctx)
+	if g.config.Site.Catalog().Function(function) == nil {
+		return fmt.Errorf("%s is gone from this site, probably after an upgrade. The catalogue is refreshed: search again with moodle_find_tools", function)
+	}
+	if closedErr := closed(g.config.Site.Status()); closedErr != nil {
+		return closedErr
+	}
+	return err
+}
+
+// guarded turns a panic in one call into that call's error.
+func guarded(ctx context.Context, c *Call, work func(context.Context) error) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			c.Session.gateway.config.Logger.ErrorContext(ctx, "panic", "tool", c.Entry.Name, "cause", redact.Text(fmt.Sprint(cause)), "stack", string(debug.Stack()))
+			err = errors.New("a fault in Bedel stopped the call: tell the administrator, whose log has the details")
+			if c.running && c.Effect != catalog.Read {
+				err = fmt.Errorf("%w: %w", rest.ErrOutcomeUnknown, err)
+			}
+		}
+	}()
+	return work(ctx)
+}
