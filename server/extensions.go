@@ -1,0 +1,20 @@
+package server
+
+import (
+	"github.com/bedel-mcp/bedel/generator/catalog"
+	"github.com/bedel-mcp/bedel/server/gateway"
+	"github.com/bedel-mcp/bedel/server/policy"
+)
+
+// extensions lists the built-in tools and what Bedel adds to Moodle's functions.
+// It only defines them, so it also works on a zero Server.
+func (s *Server) extensions() []gateway.Extension {
+	var all []gateway.Extension
+	return all
+}
+
+// Entries returns the functions of a catalogue and the built-in tools, sorted
+// by name, for commands that have no site to ask.
+func Entries(cat *catalog.Catalog) []catalog.Entry {
+	return policy.Merge(cat.Entries(), gateway.Builtins(new(Server).extensions()))
+}

@@ -1,0 +1,115 @@
+// Package server puts Bedel together: the state, the link to Moodle, the
+// gateway and the HTTP routes.
+package server
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"net"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/bedel-mcp/bedel/server/audit"
+	"github.com/bedel-mcp/bedel/server/gateway"
+	"github.com/bedel-mcp/bedel/server/keys"
+	"github.com/bedel-mcp/bedel/server/settings"
+	"github.com/bedel-mcp/bedel/server/site"
+	"github.com/bedel-mcp/bedel/server/store"
+)
+
+// Config is what a [Server] is made from. The caller closes Store and Site.
+type Config struct {
+	Store    *store.Store
+	Site     *site.Site
+	Settings settings.Settings
+	Address  Address
+	Logger   *slog.Logger
+}
+
+// Server is one Bedel. Commands use its parts without serving.
+type Server struct {
+	Config
+	Keys    *keys.Service
+	Audit   *audit.Log
+	Gateway *gateway.Gateway
+
+	// Set by [Open].
+	connection Connection
+	opened     func() error
+}
+
+// New puts a server together. Close it to write the last audit records.
+func New(ctx context.Context, config Config) (*Server, error) {
+	registry, err := keys.NewRegistry(ctx, config.Store)
+	if err != nil {
+		return nil, err
+	}
+	s := &Server{Config: config, Audit: audit.New(config.Store, config.Logger)}
+	s.Gateway = gateway.New(gateway.Config{
+		Site: s.Site, Store: s.Store, Keys: registry, Audit: s.Audit, Limits: s.Settings.Limits, Logger: s.Logger,
+		Extensions: s.extensions(),
+	})
+	s.Keys = keys.NewService(registry, s.Site, s.Gateway.Policy)
+	return s, nil
+}
+
+// Close writes what is pending, and closes what [Open] opened.
+func (s *Server) Close() error {
+	err := s.Audit.Close()
+	if s.opened != nil {
+		err = errors.Join(err, s.opened())
+	}
+	return err
+}
+
+// Serve answers on the listener until ctx ends, then lets the calls in flight
+// finish. Meanwhile it watches the site and clears out what has expired.
+func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
+	handler, err := s.Handler()
+	if err != nil {
+		return err
+	}
+	ctx, stop := context.WithCancel(ctx)
+	var background sync.WaitGroup
+	defer background.Wait()
+	defer stop()
+	background.Go(func() { s.Site.Watch(ctx, s.Logger) })
+	background.Go(func() { s.sweep(ctx) })
+
+	web := &http.Server{
+		Handler: handler, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute,
+		ErrorLog: slog.NewLogLogger(s.Logger.Handler(), slog.LevelWarn),
+	}
+	failed := make(chan error, 1)
+	go func() { failed <- web.Serve(listener) }()
+	select {
+	case err := <-failed:
+		return err
+	case <-ctx.Done():
+	}
+	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), s.Settings.Limits.LongCallTime.Duration)
+	defer cancel()
+	return web.Shutdown(grace)
+}
+
+func (s *Server) sweep(ctx context.Context) {
+	ticker := time.NewTicker(time.Minute)
+	defer ticker.Stop()
+	for {
+		err := errors.Join(
+			s.Gateway.Sweep(ctx),
+			s.Keys.Sweep(ctx),
+			s.Audit.Prune(ctx, time.Now().Add(-s.Settings.Limits.AuditRetention.Duration)),
+		)
+		if err != nil && ctx.Err() == nil {
+			s.Logger.ErrorContext(ctx, "could not clear out expired state", "error", err)
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+		}
+	}
+}
