@@ -3,6 +3,7 @@ package main
 
 import (
 	"os"
+	_ "time/tzdata" // Users' time zones work on a host without a zone database.
 
 	"github.com/bedel-mcp/bedel/internal/cli"
 	"github.com/spf13/cobra"
@@ -21,5 +22,7 @@ func rootCommand() *cobra.Command {
 	root.AddCommand(introspectCommand())
 	root.AddCommand(diffCommand())
 	root.AddCommand(searchCommand())
+	root.AddCommand(catalogCommand())
+	root.AddCommand(demoCommand(), serveCommand(), keyCommand(), callCommand(), auditCommand())
 	return root
 }

@@ -1,0 +1,75 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+
+	"github.com/bedel-mcp/bedel/server"
+	"github.com/bedel-mcp/bedel/server/keys"
+	"github.com/bedel-mcp/bedel/server/store"
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+)
+
+// stateFlags are the flags of every command that works on a server's state.
+type stateFlags struct {
+	dir  string
+	site server.Connection
+}
+
+func (f *stateFlags) add(flags *pflag.FlagSet) {
+	flags.StringVar(&f.dir, "state", store.DefaultDir(), "`directory` of the state database, the secret and settings.toml")
+}
+
+// addSite adds the flags that say how to reach Moodle.
+func (f *stateFlags) addSite(flags *pflag.FlagSet) {
+	f.add(flags)
+	flags.StringVar(&f.site.Dir, "moodle", "", "Moodle's `directory` (default: the site that was last served)")
+	flags.StringVar(&f.site.PHP, "php", "", "`command` that runs Moodle's PHP, such as \"docker exec -i moodle php\"")
+	flags.StringVar(&f.site.Dial, "moodle-dial", "", "`host:port` to connect to in place of the one in Moodle's URL")
+	flags.StringVar(&f.site.Host, "moodle-host", "", "Host header to send to a site in reverse-proxy mode")
+	flags.StringVar(&f.site.CatalogFile, "catalog", "", "catalogue `file` from bedel introspect, for running without PHP")
+	flags.StringVar(&f.site.URL, "moodle-url", "", "Moodle's `URL`, for running without PHP")
+	flags.StringVar(&f.site.DSN, "moodle-db", "", "`DSN` of Moodle's database, in place of the one in config.php")
+}
+
+// withStore does work on an existing state, without Moodle.
+func (f *stateFlags) withStore(cmd *cobra.Command, work func(context.Context, *store.Store, *keys.Registry) error) error {
+	if !store.Exists(f.dir) {
+		return f.errNoState()
+	}
+	st, err := store.Open(cmd.Context(), f.dir)
+	if err != nil {
+		return err
+	}
+	defer st.Close()
+	registry, err := keys.NewRegistry(cmd.Context(), st)
+	if err != nil {
+		return err
+	}
+	return work(cmd.Context(), st, registry)
+}
+
+// withServer does work on the state and its Moodle.
+func (f *stateFlags) withServer(cmd *cobra.Command, work func(context.Context, *server.Server) error) error {
+	return f.withServerAt(cmd, server.Address{}, work)
+}
+
+func (f *stateFlags) withServerAt(cmd *cobra.Command, address server.Address, work func(context.Context, *server.Server) error) error {
+	if !store.Exists(f.dir) && !f.site.NamesSite() {
+		return f.errNoState()
+	}
+	s, err := server.Open(cmd.Context(), f.dir, f.site, address, logger(cmd))
+	if err != nil {
+		return err
+	}
+	return errors.Join(work(cmd.Context(), s), s.Close())
+}
+
+func (f *stateFlags) errNoState() error {
+	return fmt.Errorf("there is no state in %s: start with `bedel serve --moodle DIR`, or give that server's --state", f.dir)
+}
+
+func logger(cmd *cobra.Command) *slog.Logger { return server.NewLogger(cmd.ErrOrStderr()) }
