@@ -1,0 +1,23 @@
+VERSION ?= $(shell git describe --always --dirty 2>/dev/null || echo dev)
+LDFLAGS := -s -w -X github.com/bedel-mcp/bedel/server.Version=$(VERSION)
+
+.PHONY: build run test lint generate
+
+# build writes the static binary bin/bedel.
+build:
+	CGO_ENABLED=0 go build -trimpath -ldflags '$(LDFLAGS)' -o bin/bedel ./cmd/bedel
+
+# run serves the simulated school or, with MOODLE=DIR, a real site.
+run: build
+	bin/bedel $(if $(MOODLE),serve --moodle '$(MOODLE)',demo) $(ARGS)
+
+# test runs every test that this machine can, and says what it skipped and why.
+test:
+	go run ./internal/testreport $(TESTFLAGS) ./...
+
+lint:
+	go vet ./...
+	golangci-lint run
+
+generate:
+	go generate ./...
