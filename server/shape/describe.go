@@ -112,8 +112,10 @@ var rewrites = []string{"_update", "_edit", "_save"}
 
 func notesOn(e catalog.Entry) []any {
 	var notes []any
-	if note := guides[e.Name].note; note != "" {
-		notes = append(notes, note)
+	for _, note := range []string{viewNotes[e.Name], guides[e.Name].note} {
+		if note != "" {
+			notes = append(notes, note)
+		}
 	}
 	var dates bool
 	var ends, texts []string

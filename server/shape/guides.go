@@ -72,9 +72,8 @@ var guides = map[string]guide{
 			Member{"excludemodules", "1 gives sections without activities"},
 			Member{"excludecontents", "1 leaves out the activities' files"},
 			Member{"includestealthmodules", "1 adds, for students, activities that are available but not listed"}),
-		hints: map[string]string{"options": "names: sectionnumber, modname, cmid"},
-		note: "modules.id is the course module id (cmid); modules.instance is the id that mod_* functions take. " +
-			"Select contents.fileurl for links to files. " + completionNote,
+		hints:   map[string]string{"options": "names: sectionnumber, modname, cmid"},
+		note:    completionNote,
 		example: `{"courseid":2,"options":[{"name":"sectionnumber","value":"1"}]}`,
 	},
 	"core_completion_get_activities_completion_status": {note: completionNote},
@@ -188,7 +187,6 @@ var guides = map[string]guide{
 			"page":      "from 0, with perpage",
 		},
 		hints:   map[string]string{"forumid": "the forum's instance", "sortorder": "1 latest post, 3 newest", "page": "from 0, with perpage"},
-		note:    "discussion is the discussionid; id is the first post's, which a reply takes as postid.",
 		example: `{"forumid":2,"sortorder":3,"page":0,"perpage":10}`,
 	},
 	"mod_forum_add_discussion": {

@@ -2,6 +2,7 @@ package shape
 
 import (
 	"html"
+	"slices"
 	"strings"
 	"sync"
 
@@ -35,7 +36,7 @@ var htmlConverter = sync.OnceValue(func() *converter.Converter {
 			),
 		),
 	)
-	c.Register.PreRenderer(tame, converter.PriorityEarly)
+	c.Register.PreRenderer(tame, converter.PriorityEarly-1)
 	c.Register.TextTransformer(func(_ converter.Context, s string) string { return hideAngles.Replace(s) }, converter.PriorityEarly)
 	for _, tag := range []string{"sup", "sub"} {
 		c.Register.RendererFor(tag, converter.TagTypeInline, renderTag, converter.PriorityEarly)
@@ -46,6 +47,8 @@ var htmlConverter = sync.OnceValue(func() *converter.Converter {
 	for _, tag := range []string{plainCell, "option"} {
 		c.Register.RendererFor(tag, converter.TagTypeInline, renderSpaced, converter.PriorityLate)
 	}
+	c.Register.TagType("textarea", converter.TagTypeBlock, converter.PriorityEarly)
+	c.Register.RendererFor("input", converter.TagTypeInline, renderInput, converter.PriorityEarly)
 	c.Register.RendererFor("img", converter.TagTypeInline, renderInlineImage, converter.PriorityEarly)
 	return c
 })
@@ -99,9 +102,27 @@ func renderTag(ctx converter.Context, w converter.Writer, n *dom.Node) converter
 // renderSpaced keeps apart the choices of a menu, and the cells of a table that
 // is too intricate for Markdown.
 func renderSpaced(ctx converter.Context, w converter.Writer, n *dom.Node) converter.RenderStatus {
+	if has(n, "selected") {
+		_, _ = w.WriteString("[x] ")
+	}
 	ctx.RenderChildNodes(ctx, w, n)
 	if n.NextSibling != nil {
 		_, _ = w.WriteString(" | ")
+	}
+	return converter.RenderSuccess
+}
+
+// renderInput shows what a form holds: in a quiz attempt, the student's answer.
+func renderInput(_ converter.Context, w converter.Writer, n *dom.Node) converter.RenderStatus {
+	switch attribute(n, "type") {
+	case "radio", "checkbox":
+		if has(n, "checked") {
+			_, _ = w.WriteString("[x] ")
+		} else {
+			_, _ = w.WriteString("[ ] ")
+		}
+	case "", "text", "number":
+		_, _ = w.WriteString("[" + attribute(n, "value") + "]")
 	}
 	return converter.RenderSuccess
 }
@@ -138,6 +159,10 @@ func sourceOf(n *dom.Node) string {
 		return src
 	}
 	return attribute(n, "data")
+}
+
+func has(n *dom.Node, name string) bool {
+	return slices.ContainsFunc(n.Attr, func(a dom.Attribute) bool { return a.Key == name })
 }
 
 func attribute(n *dom.Node, name string) string {

@@ -22,7 +22,10 @@ type field struct {
 	// are empty or constant.
 	named bool
 	// clip is the most characters of text to show, or 0 for all.
-	clip      int
+	clip int
+	// pooled marks a list of which a default view shows only inner lists. Its
+	// elements are then told apart by nothing, so each inner list is shown as one.
+	pooled    bool
 	timestamp bool
 	text      textKind
 	// format is the sibling that gives the format of text, if there is one.
@@ -160,6 +163,14 @@ func dropFormats(at *field) {
 	at.fields = slices.DeleteFunc(at.fields, func(c *field) bool { return slices.Contains(formats, c.node.Name) })
 }
 
+func markPooled(at *field) {
+	at.pooled = isTable(at.node)
+	for _, c := range at.fields {
+		markPooled(c)
+		at.pooled = at.pooled && isTable(c.node)
+	}
+}
+
 // defaultPlan is the function's default view, or else all that it returns.
 func defaultPlan(f *catalog.Function) *plan {
 	p := newPlan(f)
@@ -174,6 +185,8 @@ func defaultPlan(f *catalog.Function) *plan {
 	}
 	if !p.partial {
 		p.addAll(p.root)
+	} else {
+		markPooled(p.root)
 	}
 	dropFormats(p.root)
 	p.addWarnings(p.root)

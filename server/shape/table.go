@@ -20,7 +20,7 @@ type layout struct {
 type column struct {
 	name string
 	// through leads from a row's object to the object that holds field: nested
-	// objects are flattened into dotted columns.
+	// objects and pooled lists are flattened into dotted columns.
 	through []string
 	field   *field
 	// nested is set for a list of objects.
@@ -52,7 +52,7 @@ func newLayout(f *field) *layout {
 func (l *layout) add(f *field, prefix string, through []string) {
 	for _, c := range f.fields {
 		name := join(prefix, c.node.Name)
-		if c.node.Kind == catalog.Object {
+		if c.node.Kind == catalog.Object || c.pooled {
 			l.add(c, name, append(slices.Clip(through), c.node.Name))
 			continue
 		}
@@ -113,7 +113,7 @@ func (v *viewer) rows(l *layout, list []any) []any {
 
 func (v *viewer) cell(c *column, object map[string]any) any {
 	for _, name := range c.through {
-		object, _ = object[name].(map[string]any)
+		object = pool(object[name])
 	}
 	data := object[c.field.node.Name]
 	list, _ := data.([]any)
@@ -130,6 +130,27 @@ func (v *viewer) cell(c *column, object map[string]any) any {
 		values[i] = v.cell(only, inner)
 	}
 	return values
+}
+
+// pool returns an object as it is, and a list of objects as one object whose
+// lists are theirs joined.
+func pool(data any) map[string]any {
+	list, ok := data.([]any)
+	if !ok {
+		object, _ := data.(map[string]any)
+		return object
+	}
+	pooled := map[string]any{}
+	for _, item := range list {
+		object, _ := item.(map[string]any)
+		for name, value := range object {
+			if more, ok := value.([]any); ok {
+				joined, _ := pooled[name].([]any)
+				pooled[name] = append(joined, more...)
+			}
+		}
+	}
+	return pooled
 }
 
 func (c *column) note(cell any) {

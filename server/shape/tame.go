@@ -26,6 +26,11 @@ const plainCell = "plain-cell"
 // tameBelow has plain set inside such a table.
 func tameBelow(parent *dom.Node, indent int, plain bool) {
 	for n := range parent.ChildNodes() {
+		if n.Type == dom.CommentNode || n.Type == dom.ElementNode && unseen[n.Data] {
+			// The converter would remove it and join the texts on either side,
+			// which takes quadratic time when there are many.
+			n.Type, n.Data, n.FirstChild, n.LastChild = dom.ElementNode, "span", nil, nil
+		}
 		if n.Type != dom.ElementNode {
 			continue
 		}
@@ -47,6 +52,9 @@ func tameBelow(parent *dom.Node, indent int, plain bool) {
 		tameBelow(n, indent, plain)
 	}
 }
+
+// unseen elements hold no text for a reader.
+var unseen = words("script style link meta noscript")
 
 // marks cannot be put around a Markdown table.
 var marks = words("a b strong i em s del strike")

@@ -34,7 +34,9 @@ func TestHTMLBecomesMarkdown(t *testing.T) {
 		{`<iframe src="https://v.test/1"></iframe>`, "[embedded iframe](https://v.test/1)"},
 		{`<video controls="true"><source src="https://v.test/a.mp4">a.mp4</video>`, "[embedded video](https://v.test/a.mp4)"},
 		{`<img src="data:image/png;base64,AAAA" alt="cell">`, "[embedded image cell]"},
-		{`<select name="a"><option>red</option><option>blue</option></select>`, "red | blue"},
+		{`<select name="a"><option>red</option><option selected>blue</option></select>`, "red | [x] blue"},
+		{`<input type="radio" checked>Yes<br><input type="radio">No<input type="hidden" value="h">`, "[x] Yes\n[ ] No"},
+		{`<p>It is <input type="text" value="42"></p><textarea readonly>My essay</textarea>`, "It is [42]\n\nMy essay"},
 		{"<p>a</p><script>alert(1)</script><style>p{}</style>", "a"},
 	} {
 		if got := shown(tt[0], "en", nil); got != tt[1] {

@@ -57,6 +57,9 @@ func View(f *catalog.Function, result any, opts Options) (any, error) {
 	if len(v.clipped) > 0 {
 		doc = append(doc, Member{"shortened", "select " + strings.Join(v.clipped, ", ") + " for the whole text"})
 	}
+	if note := viewNotes[f.Name]; note != "" && p.partial {
+		doc = append(doc, Member{"note", note})
+	}
 	doc = append(doc, body...)
 	if p.partial {
 		doc = append(doc, Member{"more_fields", moreFields})

@@ -53,7 +53,7 @@ func data(t testing.TB, text string) any {
 	return object["v"]
 }
 
-// view returns the JSON of a view, without the pointer to select.
+// view returns the JSON of a view, without its standing remarks.
 func view(t testing.TB, name, result string, sel ...string) string {
 	t.Helper()
 	input := data(t, result)
@@ -64,7 +64,7 @@ func view(t testing.TB, name, result string, sel ...string) string {
 	if diff := cmp.Diff(data(t, result), input); diff != "" {
 		t.Errorf("View changed its input:\n%s", diff)
 	}
-	return marshal(t, slices.DeleteFunc(doc.(Object), func(m Member) bool { return m.Name == "more_fields" }))
+	return marshal(t, slices.DeleteFunc(doc.(Object), func(m Member) bool { return m.Name == "more_fields" || m.Name == "note" }))
 }
 
 const (
@@ -95,6 +95,10 @@ func TestView(t *testing.T) {
 			`{"times_in":"Europe/Madrid","quizzes":{"columns":["id","timeclose","timelimit","attempts"],"rows":[[1,"2027-01-31T17:00",1801411200,0]]}}`},
 		{"nested objects are flattened", "mod_forum_get_discussion_posts", `{"posts":[{"id":1,"author":{"fullname":"Ana"},"unread":false}]}`, nil,
 			`{"posts":{"columns":["id","author.fullname","unread"],"rows":[[1,"Ana",false]]}}`},
+		{"lists that only hold lists are pooled", "mod_assign_get_submissions",
+			`{"assignments":[{"submissions":[{"id":1,"plugins":[{"editorfields":[{"text":"Hi"}],"fileareas":[{"files":[]}]},` +
+				`{"fileareas":[{"files":[{"fileurl":"a"}]},{"files":[{"fileurl":"b"}]}]},{"type":"comments"}]}]}]}`, nil,
+			`{"assignments":{"columns":[{"submissions":["id","plugins.editorfields.text","plugins.fileareas.files.fileurl"]}],"rows":[[[[1,["Hi"],["a","b"]]]]]}}`},
 		{"warnings whatever is selected", "mod_assign_get_assignments", `{"courses":[{"id":2}],"warnings":[` + warning + `]}`, []string{"courses.id"},
 			`{"warnings":[` + warning + `],"courses":{"columns":["id"],"rows":[[2]]}}`},
 		{"null is done", "enrol_manual_enrol_users", `null`, nil, `{"done":true}`},

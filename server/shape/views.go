@@ -11,7 +11,7 @@ const (
 	eventFields  = "id name course.id course.shortname modulename instance eventtype timesort overdue groupname location " +
 		"action.name action.itemcount description~200"
 	postFields = "id parentid author.id author.fullname timecreated subject message unread isprivatereply " +
-		"attachments.filename attachments.url"
+		"attachments.url"
 	submissionFields = "id userid groupid attemptnumber status gradingstatus timemodified"
 	moduleFields     = "id coursemodule course name visible"
 )
@@ -46,7 +46,7 @@ var defaultViews = map[string][]part{
 	"core_course_get_contents": {
 		{"", "id section name visible uservisible availabilityinfo summary~300 modules.id"},
 		{"modules", "modname instance name visible uservisible completiondata.state dates.label dates.timestamp " +
-			"availabilityinfo description~200 contents.filename"},
+			"availabilityinfo description~200"},
 	},
 
 	"core_enrol_get_enrolled_users": enrolled,
@@ -76,7 +76,7 @@ var defaultViews = map[string][]part{
 	"core_calendar_get_calendar_day_view":      {{"events", eventFields + " timestart timeduration"}},
 	"core_calendar_get_calendar_monthly_view": {
 		{"", "periodname weeks.days.mday"},
-		{"weeks.days.events", "id name course.id modulename instance eventtype timestart timeduration"},
+		{"weeks.days.events", "id name course.id modulename eventtype timestart timeduration"},
 	},
 
 	"mod_assign_get_assignments": {
@@ -87,7 +87,7 @@ var defaultViews = map[string][]part{
 	"mod_assign_get_submissions": {
 		{"assignments", "assignmentid"},
 		{"assignments.submissions", submissionFields +
-			" plugins.editorfields.text~300 plugins.fileareas.files.filename plugins.fileareas.files.fileurl"},
+			" plugins.editorfields.text~300 plugins.fileareas.files.fileurl"},
 	},
 	"mod_assign_list_participants": {
 		{"", "id fullname submitted submissionstatus requiregrading grantedextension suspended groupid groupname"},
@@ -119,4 +119,17 @@ var defaultViews = map[string][]part{
 	"message_popup_get_popup_notifications": {
 		{"", "unreadcount"}, {"notifications", "id subject timecreated read fullmessage~240 contexturl"},
 	},
+}
+
+const instanceIsCMID = "instance is the activity's cmid"
+
+// viewNotes explain what a default view would otherwise be misread for.
+var viewNotes = map[string]string{
+	"core_course_get_contents":                    "modules.id is the cmid; mod_* tools take instance; select contents.fileurl for files",
+	"mod_forum_get_forum_discussions":             "discussion is the discussionid; id is the postid of its first post",
+	"core_calendar_get_action_events_by_timesort": instanceIsCMID,
+	"core_calendar_get_action_events_by_course":   instanceIsCMID,
+	"core_calendar_get_action_events_by_courses":  instanceIsCMID,
+	"core_calendar_get_calendar_upcoming_view":    instanceIsCMID,
+	"core_calendar_get_calendar_day_view":         instanceIsCMID,
 }
