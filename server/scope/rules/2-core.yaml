@@ -171,6 +171,9 @@
   access: open
   args: {values criteria.value: plain}
   results: {/id users.id: user}
+# Preferences name the courses that a user has hidden or filtered.
+- functions: ["core_user_get_*", "core_enrol_*", mod_assign_get_participant, mod_assign_list_participants]
+  results: {preferences: drop}
 - functions: [core_search_get_relevant_users]
   access: proven
   results: {/id: user}
@@ -358,6 +361,8 @@
   args:
     limit limitnum: drop
     offset limitfrom: *whole
+- functions: [core_message_get_conversation_between_users]
+  results: {/id: conversation}
 - functions: [core_message_get_user_contacts]
   results: {/id: user}
 - functions: [message_popup_get_popup_notifications]

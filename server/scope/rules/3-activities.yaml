@@ -138,9 +138,10 @@
     availability:
       optional: true
       json:
+        '(c\.\d+\.)+type': {only: completion|date|grade|group|grouping|profile, hint: use one of Moodle's own restrictions}
         '(c\.\d+\.)+cm': cm?
         '(c\.\d+\.)+id': {by: type, cases: {grade: grade_item, group: group, grouping: grouping}}
-        '(c\.\d+\.)*(op|show|showc\.\d+|type|d|t|e|min|max|sf|cf|v|activity)': plain
+        '(c\.\d+\.)*(op|show|showc\.\d+|d|t|e|min|max|sf|cf|v)': plain
 - functions: [local_mcpconnector_set_course_completion]
   args: {cmids: "cm?"}
 - functions: [local_mcpconnector_import_questions]
