@@ -8,9 +8,9 @@ import (
 
 // Snapshot holds a checksum for each table, by its name without the prefix.
 //
-// Columns that Moodle touches on any visit have checksums of their own, such as
-// "user.lastaccess" and "course.cacherev", so that a test can excuse them
-// without excusing their tables.
+// What Moodle touches on any visit has checksums of its own, such as
+// "user.lastaccess", "course.cacherev" and "user_preferences.logins", so that a
+// test can excuse it without excusing a whole table.
 type Snapshot map[string]string
 
 // Snapshot takes a snapshot of the whole database.

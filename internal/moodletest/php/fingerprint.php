@@ -41,17 +41,22 @@ function fingerprint_links(): array {
             }
         }
     }
-    return array_diff_key($links, array_flip(VISIT_TABLES));
+    return $links;
 }
 
-global $DB;
+global $CFG, $DB;
 $context = $DB->get_record('context', ['contextlevel' => CONTEXT_COURSE, 'instanceid' => $input['course']]);
 $fresh = [
     'course' => $DB->get_records('course', ['id' => $input['course']]),
     'context' => $context ? [$context->id => $context] + $DB->get_records_select('context', 'path LIKE ?', ["$context->path/%"]) : [],
 ];
 $owned = $fresh;
-$links = fingerprint_links();
+// Reading the schema takes most of the time, and it changes only with the code.
+$cache = make_localcache_directory('bedel_fixtures') . '/links-' . md5($CFG->allversionshash . serialize([USUAL_LINKS, OTHER_LINKS]));
+if (!file_exists($cache)) {
+    file_put_contents($cache, json_encode(fingerprint_links()));
+}
+$links = array_diff_key(json_decode(file_get_contents($cache), true), array_flip(VISIT_TABLES));
 while ($parents = array_filter($fresh)) {
     $fresh = [];
     foreach ($links as $table => $columns) {
@@ -63,6 +68,10 @@ while ($parents = array_filter($fresh)) {
             }
         }
     }
+    // A question is the one thing that its owner refers to, not the other way round.
+    $questions = $DB->get_records_list('question', 'id', array_column($fresh['question_versions'] ?? [], 'questionid'));
+    $fresh['question'] = ($fresh['question'] ?? []) + $questions;
+    $owned['question'] = ($owned['question'] ?? []) + $questions;
 }
 $sums = [];
 foreach (array_filter($owned) as $table => $rows) {

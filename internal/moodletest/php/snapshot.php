@@ -3,7 +3,7 @@
 
 global $DB;
 $prefix = $DB->get_prefix();
-$whole = array_diff($DB->get_tables(false), array_keys(VOLATILE_COLUMNS));
+$whole = array_diff($DB->get_tables(false), array_keys(VOLATILE_COLUMNS), ['user_preferences']);
 $sums = [];
 switch ($DB->get_dbfamily()) {
     case 'mysql':
@@ -29,4 +29,9 @@ foreach (VOLATILE_COLUMNS as $table => $columns) {
         $sums["$table.$column"] = md5(serialize(array_column($rows, $column)));
     }
 }
+// Moodle keeps two notes on a user's logins among their preferences.
+$preferences = $DB->get_records('user_preferences', null, 'id');
+$logins = array_filter($preferences, fn($row) => in_array($row->name, ['last_time_enrolments_synced', 'login_failed_count_since_success']));
+$sums['user_preferences'] = checksum_rows('user_preferences', array_diff_key($preferences, $logins));
+$sums['user_preferences.logins'] = checksum_rows('user_preferences', $logins);
 return $sums;
