@@ -101,13 +101,30 @@ func dynamicObject(v reflect.Value, depth int) (any, error) {
 		return object, nil
 	}
 	for _, f := range layoutOf(v.Type()).fields {
-		if field := v.FieldByIndex(f.index); !f.omitZero || !field.IsZero() {
-			if err := add(f.name, field); err != nil {
-				return nil, err
-			}
+		field := v.FieldByIndex(f.index)
+		if f.omitZero && field.IsZero() {
+			continue
+		}
+		if err := add(f.name, field); err != nil {
+			return nil, err
+		}
+		// Moodle passes arguments by position, so one that vanished could shift the rest.
+		if kind := field.Kind(); !f.omitZero && (kind == reflect.Slice || kind == reflect.Struct) && isEmpty(object[f.name]) {
+			return nil, &ArgumentError{Field: f.name, Reason: "is required, and REST cannot carry it while it is empty"}
 		}
 	}
 	return object, nil
+}
+
+// isEmpty reports whether v is nil or an object with no value anywhere in it.
+func isEmpty(v any) bool {
+	object, isObject := v.(map[string]any)
+	for _, field := range object {
+		if !isEmpty(field) {
+			return false
+		}
+	}
+	return isObject || v == nil
 }
 
 // within puts the name of the enclosing argument in front of an [ArgumentError]'s field.

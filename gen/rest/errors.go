@@ -86,7 +86,7 @@ func (e *Error) Advice() string {
 		if e.UnknownFunction() {
 			return "this site has no such function: an upgrade or an uninstalled plugin may have removed it"
 		}
-		return "check that each id names something that exists"
+		return "check that each id names something that exists, and that the site still has this function"
 	case "nopermissions", "nopermission":
 		return "the user's roles in Moodle do not allow this"
 	case "requireloginerror", "errorcoursecontextnotvalid":
@@ -111,7 +111,8 @@ func (e *Error) Advice() string {
 }
 
 // UnknownFunction reports whether Moodle said that the function itself does not
-// exist. A wrong id has the same code, but names another table.
+// exist. It says so only with debugging on: otherwise the answer is the same as
+// for a wrong id, and only a fresh catalogue can tell them apart.
 func (e *Error) UnknownFunction() bool {
 	return strings.HasPrefix(e.Code, "invalidrecord") &&
 		(strings.Contains(e.Message, "external_functions") || strings.Contains(e.DebugInfo, "{external_functions}"))

@@ -120,7 +120,7 @@ func assignScalar(dst reflect.Value, src any) bool {
 	case bool:
 		if src {
 			text = "1"
-		} else if dst.Kind() != reflect.String {
+		} else if dst.CanInt() {
 			text = "0"
 		}
 	}
