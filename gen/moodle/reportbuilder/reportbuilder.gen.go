@@ -391,7 +391,7 @@ type RetrieveReportParams struct {
 // built-in report, such as site users, cohorts, badges or task logs, and get
 // its rows.
 //
-// Effect: read.
+// Effect: read or more, depending on the action.
 func RetrieveSystemReport(ctx context.Context, c rest.Caller, params RetrieveSystemReportParams) (RetrieveSystemReportResult, error) {
 	var result RetrieveSystemReportResult
 	err := rest.Invoke(ctx, c, rest.Request{Function: "core_reportbuilder_retrieve_system_report", Args: params}, &result)

@@ -1,0 +1,177 @@
+// Package emit turns a catalogue into typed Go wrappers and JSON Schemas. It
+// builds the files in memory; writing them and checking for drift start there.
+package emit
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/bedel-mcp/bedel/gen"
+	"github.com/bedel-mcp/bedel/generator/catalog"
+	"golang.org/x/mod/module"
+	"golang.org/x/sync/errgroup"
+)
+
+// OwnPackage is the output directory in Bedel's module, where the REST runtime
+// is the original. Every other output gets a copy.
+const OwnPackage = "github.com/bedel-mcp/bedel/gen"
+
+// Options choose what to generate.
+type Options struct {
+	// Package is the import path of the output directory.
+	Package string
+	// Only limits the output to the functions that match one of these globs.
+	Only []string
+	// Docs adds the catalogue's descriptions, which are their authors' GPL text.
+	Docs bool
+}
+
+// Output is the generated code.
+type Output struct {
+	// Files maps each slash-separated path below the output directory to its content.
+	Files map[string][]byte
+	// Functions is the number of functions that have wrappers.
+	Functions int
+	// Renamed explains each Go name that got a suffix because of a collision.
+	Renamed []string
+}
+
+// Generate returns the files for c. Equal inputs give equal bytes.
+func Generate(c *catalog.Catalog, opts Options) (*Output, error) {
+	if err := module.CheckImportPath(opts.Package); err != nil {
+		return nil, fmt.Errorf("the package must be the import path of the output directory, such as example.com/app/lms: %w", err)
+	}
+	selected, err := selection(c, opts.Only)
+	if err != nil {
+		return nil, err
+	}
+	if !opts.Docs {
+		c = c.Signatures()
+	}
+	m := newModel(c, selected)
+	out := &Output{Files: make(map[string][]byte), Renamed: m.renamed}
+
+	renderers := make(map[string]func() ([]byte, error))
+	packages := make(map[string]*goPackage)
+	packageOf := func(name string) *goPackage {
+		if packages[name] == nil {
+			p := &goPackage{name: name, root: opts.Package}
+			packages[name], renderers[p.path()] = p, p.render
+		}
+		return packages[name]
+	}
+	for _, w := range m.wrappers {
+		if !w.selected {
+			continue
+		}
+		out.Functions++
+		p := packageOf(w.pkg)
+		p.wrappers = append(p.wrappers, w)
+		for side, schema := range map[string]func() json.RawMessage{"input": w.InputSchema, "output": w.OutputSchema} {
+			name := schemaPath(w.Name, side)
+			renderers[name] = func() ([]byte, error) { return schemaFile(name, schema()) }
+		}
+	}
+	for _, o := range m.needed() {
+		p := packageOf(o.pkg)
+		p.objects = append(p.objects, o)
+	}
+	if opts.Package != OwnPackage {
+		sources, _ := fs.Glob(gen.Runtime, "rest/*.go") // The pattern is valid.
+		for _, name := range sources {
+			renderers[name] = func() ([]byte, error) {
+				source, err := gen.Runtime.ReadFile(name)
+				return append([]byte("// "+marker(name)+"\n\n"), source...), err
+			}
+		}
+	}
+	return out, out.render(renderers)
+}
+
+func (o *Output) render(renderers map[string]func() ([]byte, error)) error {
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	contents := make(map[string]*[]byte, len(renderers))
+	for name, render := range renderers {
+		content := new([]byte)
+		contents[name] = content
+		group.Go(func() (err error) {
+			*content, err = render()
+			return err
+		})
+	}
+	err := group.Wait()
+	for name, content := range contents {
+		o.Files[name] = *content
+	}
+	return err
+}
+
+// selection returns the test for the functions that globs choose. It reports
+// every glob that chooses none, as that is a slip or a function that has gone.
+func selection(c *catalog.Catalog, globs []string) (func(name string) bool, error) {
+	if len(globs) == 0 {
+		return func(string) bool { return true }, nil
+	}
+	chosen := make(map[string]bool)
+	var errs []error
+	for _, glob := range strings.FieldsFunc(strings.Join(globs, ","), func(r rune) bool { return strings.ContainsRune(", \t\r\n", r) }) {
+		matches := func(name string) bool {
+			ok, _ := path.Match(strings.ToLower(glob), strings.ToLower(name)) // A malformed glob matches nothing.
+			return ok
+		}
+		found := false
+		for _, f := range c.Functions {
+			if matches(f.Name) {
+				chosen[f.Name], found = true, true
+			}
+		}
+		if found {
+			continue
+		}
+		if i := slices.IndexFunc(c.Skipped, func(s catalog.Skipped) bool { return matches(s.Name) }); i >= 0 {
+			errs = append(errs, fmt.Errorf("%q matches only what the site cannot describe: %s: %s", glob, c.Skipped[i].Name, c.Skipped[i].Reason))
+		} else {
+			errs = append(errs, fmt.Errorf("%q matches no function of Moodle %s; use Moodle's names, as in core_course_*", glob, c.Release))
+		}
+	}
+	if len(chosen) == 0 && errs == nil {
+		return nil, errors.New("the list of functions to generate is blank")
+	}
+	return func(name string) bool { return chosen[name] }, errors.Join(errs...)
+}
+
+// marker opens every generated file. It names the file, so that a copy that
+// somebody made is theirs and not the generator's.
+func marker(path string) string {
+	return "Code generated by bedel generate as " + path + ". DO NOT EDIT."
+}
+
+// schemaPath escapes whatever a file system could refuse, fold or follow.
+func schemaPath(function, side string) string {
+	var b strings.Builder
+	for _, c := range []byte(function) {
+		if 'a' <= c && c <= 'z' || '0' <= c && c <= '9' || c == '_' {
+			b.WriteByte(c)
+		} else {
+			fmt.Fprintf(&b, "%%%02x", c)
+		}
+	}
+	return "schemas/" + b.String() + "." + side + ".json"
+}
+
+func schemaFile(path string, schema []byte) ([]byte, error) {
+	head := `{"$comment":"` + marker(path) + `","$schema":"https://json-schema.org/draft/2020-12/schema",`
+	var buf bytes.Buffer
+	if err := json.Indent(&buf, slices.Concat([]byte(head), schema[1:], []byte("\n")), "", "\t"); err != nil {
+		return nil, fmt.Errorf("rendering %s: %w", path, err)
+	}
+	return buf.Bytes(), nil
+}
