@@ -19,7 +19,7 @@ func rootCommand() *cobra.Command {
 		Short: "Connect AI assistants to Moodle",
 		Long:  "Bedel serves a Moodle site's web services to AI assistants over MCP.\nEvery flag is also BEDEL_<FLAG> in the environment: --moodle-url is BEDEL_MOODLE_URL.",
 	}
-	root.AddCommand(introspectCommand())
+	root.AddCommand(introspectCommand(), generateCommand())
 	root.AddCommand(diffCommand())
 	root.AddCommand(searchCommand())
 	root.AddCommand(catalogCommand())
