@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/bedel-mcp/bedel/generator/catalog"
+	"github.com/bedel-mcp/bedel/generator/introspect"
 )
 
 const (
@@ -134,7 +135,15 @@ func (s *Site) check(ctx context.Context, thorough bool) error {
 	case status.CLIMaintenance || status.Upgrading:
 		// What Moodle says of itself now may be half true.
 	case s.source != nil && (s.php == nil || probe || was.CatalogErr == nil):
-		status.CatalogErr = s.update(ctx, st)
+		// PHP may find that an upgrade or maintenance has begun since the last probe.
+		switch err := s.update(ctx, st); {
+		case errors.Is(err, introspect.ErrUpgradePending):
+			status.Upgrading = true
+		case errors.Is(err, introspect.ErrMaintenance):
+			status.Maintenance, status.CLIMaintenance = true, true
+		default:
+			status.CatalogErr = err
+		}
 	}
 	s.status.Store(&status)
 	return status.CatalogErr

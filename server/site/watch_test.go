@@ -5,15 +5,20 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"maps"
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
+	"sync"
 	"testing"
+	"time"
 
 	"github.com/bedel-mcp/bedel/generator/catalog"
 	"github.com/bedel-mcp/bedel/generator/introspect"
+	"github.com/bedel-mcp/bedel/internal/moodletest/testplugin"
 )
 
 // bump changes the site's fingerprint as a plugin's upgrade would.
@@ -37,6 +42,12 @@ func TestMaintenanceAndUpgrades(t *testing.T) {
 			unset_config('upgraderunning'); set_config('allversionshash', '` + hash + `');`)
 	}
 	t.Cleanup(reopen)
+	r.setUp()
+	r.always(`enable_cli_maintenance_mode();`)
+	if _, err := r.sharedCheck(t.Context(), false); err != nil || !r.Status().CLIMaintenance {
+		t.Errorf("maintenance that began between two probes: %+v, %v", r.Status(), err)
+	}
+	reopen()
 	first := r.Catalog()
 	state := func(s Status) [3]bool { return [3]bool{s.Maintenance, s.CLIMaintenance, s.Upgrading} }
 	for code, want := range map[string][3]bool{
@@ -125,4 +136,41 @@ func TestWithoutPHP(t *testing.T) {
 	}
 	_, err = r.DB.Token(t.Context(), token.Secret)
 	check(t, errors.Join(err, r.Refresh(t.Context()), r.call(token, siteInfo)))
+}
+
+func TestWatchFollowsAPlugin(t *testing.T) {
+	const function = testplugin.Prefix + "get_note"
+	r := freshSite(t)
+	service := r.setUp()[catalog.Admin]
+	token := r.mint(r.user("site_manager", "manager"), service)
+	held := func() bool {
+		names, err := r.DB.ServiceFunctions(t.Context(), service)
+		check(t, err)
+		return slices.Contains(names, function)
+	}
+	ctx, stop := context.WithCancel(t.Context())
+	var running sync.WaitGroup
+	defer running.Wait()
+	defer stop()
+	running.Go(func() { r.Watch(ctx, slog.New(slog.NewTextHandler(t.Output(), nil))) })
+
+	testplugin.Install(t, r.moodle.Dir)
+	installed, calls := time.Now(), 0
+	for ; r.Catalog().Function(function) == nil; calls++ {
+		if time.Since(installed) > time.Minute {
+			t.Fatalf("the plugin went unnoticed: %+v", r.Status())
+		}
+		check(t, r.call(token, siteInfo))
+	}
+	t.Logf("noticed after %v, with %d calls answered meanwhile", time.Since(installed).Round(time.Second), calls)
+	check(t, r.call(token, function))
+	if skipped := r.Catalog().Skipped; len(skipped) != len(testplugin.Broken) || !held() {
+		t.Errorf("skipped %v; in the service: %v", skipped, held())
+	}
+
+	testplugin.Remove(t, r.moodle.Dir)
+	if status := refresh(t, r.Site); status.Upgrading || r.Catalog().Function(function) != nil || held() {
+		t.Errorf("the removed plugin is still served: %+v", status)
+	}
+	check(t, r.call(token, siteInfo))
 }
