@@ -94,7 +94,9 @@ func (c *checker) object(n *Node, v any, needed bool) any {
 	if out := c.fields(n, given); len(out) > 0 {
 		return out
 	}
-	if needed && c.faults == before {
+	// Left out, the object would take its default, which may not be empty.
+	hasDefault := n.Presence == Defaulted && string(n.Default) != "[]" && string(n.Default) != "null"
+	if (needed || hasDefault) && c.faults == before {
 		c.report("is empty, which cannot be sent to Moodle: it must be " + n.expected() + ", with at least one set")
 	}
 	return nil

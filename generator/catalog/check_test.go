@@ -151,6 +151,16 @@ func TestCheckRequiresTopLevelOptional(t *testing.T) {
 	}
 }
 
+func TestCheckDoesNotSwapEmptyForADefault(t *testing.T) {
+	field := optionalNode(valueNode("a", "int"))
+	f := functionOf(defaultedNode(objectNode("one", field), `{"a":1}`), defaultedNode(listNode("many", objectNode("", field)), `[{"a":1}]`))
+	for _, in := range []string{`{"one":{}}`, `{"many":[]}`} {
+		if got, err := f.Check(mustParse(t, in)); err == nil {
+			t.Errorf("%s: got %v, want a refusal", in, got)
+		}
+	}
+}
+
 func TestCheckDoesNotGuessBetweenSimilarNames(t *testing.T) {
 	f := functionOf(defaultedNode(valueNode("userid", "int"), "0"), defaultedNode(valueNode("user_id", "int"), "0"))
 	if got, err := f.Check(mustParse(t, `{"userId":1}`)); err == nil {

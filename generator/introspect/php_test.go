@@ -1,6 +1,7 @@
 package introspect_test
 
 import (
+	"encoding/json"
 	"errors"
 	"os"
 	"os/exec"
@@ -8,8 +9,10 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/fstest"
 
 	"github.com/bedel-mcp/bedel/gen"
+	"github.com/bedel-mcp/bedel/gen/rest"
 	"github.com/bedel-mcp/bedel/generator/catalog"
 	"github.com/bedel-mcp/bedel/generator/introspect"
 	"github.com/bedel-mcp/bedel/internal/moodletest"
@@ -45,6 +48,11 @@ func TestWrongDirectory(t *testing.T) {
 	dir := t.TempDir()
 	wantOneLine(t, (&introspect.PHP{Dir: dir}).Run(t.Context(), "<?php", nil, nil), "is not a Moodle directory")
 	wantOneLine(t, (&introspect.PHP{Dir: filepath.Join(dir, "it's gone")}).Run(t.Context(), "<?php", nil, nil), "it's gone is not a directory")
+
+	if err := os.CopyFS(dir, fstest.MapFS{"lib/setup.php": {}, "config.php": {Data: []byte("$CFG->dbpass = 'hunter2';")}}); err != nil {
+		t.Fatal(err)
+	}
+	wantOneLine(t, (&introspect.PHP{Dir: dir}).Run(t.Context(), "<?php", nil, nil), "config.php did not load Moodle")
 }
 
 func TestSource(t *testing.T) {
@@ -139,4 +147,42 @@ func TestAwkwardPlugin(t *testing.T) {
 	}
 	_, err := c.Function(testplugin.Prefix + "move").Check(map[string]any{"from": int64(1), "to": int64(2)})
 	wantOneLine(t, err, "note is required")
+
+	client := site.Client(t, "admin")
+	tree := strings.Repeat(`{"items":[`, 8) + "7" + strings.Repeat("]}", 8)
+	for _, tt := range []struct{ name, args, want string }{
+		{"set_note", `{"Note":42}`, `null`},
+		{"get_note", `{}`, `{"note":"42"}`},
+		{"noisy", `{}`, `{"note":"done"}`},
+		{"deep", `{"tree":` + tree + `}`, tree},
+		{"keywords", `{"func":"3"}`, `"func":3`},
+		{"odd", `{"data":{"7":"a","with space":"b"}}`, `"with space":"b"`},
+	} {
+		got, err := call(t, client, c.Function(testplugin.Prefix+tt.name), tt.args)
+		if err != nil || !strings.Contains(got, tt.want) {
+			t.Errorf("%s: got %s, %v; want %s", tt.name, got, err, tt.want)
+		}
+	}
+	_, err = call(t, client, c.Function(testplugin.Prefix+"html"), `{}`)
+	if refusal, ok := errors.AsType[*rest.Error](err); !ok || refusal.Code != "invalidresponse" {
+		t.Errorf("html: got %v", err)
+	}
+}
+
+// call goes the whole way that the catalogue serves, from JSON to JSON.
+func call(t *testing.T, client *rest.Client, f *catalog.Function, arguments string) (string, error) {
+	args, err := catalog.ParseArguments([]byte(arguments))
+	if err == nil {
+		args, err = f.Check(args)
+	}
+	if err != nil {
+		return "", err
+	}
+	reply, err := client.Call(t.Context(), rest.Request{Function: f.Name, Args: args})
+	if err != nil {
+		return "", err
+	}
+	result, err := f.Returns.Decode(reply.JSON)
+	text, _ := json.Marshal(result)
+	return string(text), err
 }

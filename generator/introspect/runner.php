@@ -127,11 +127,12 @@ final class bedel_runner {
 
     /** Checks the loaded site, and returns the script's input. */
     public static function loaded(): array {
+        // Checked first: a damaged config.php may have printed itself, password and all.
+        if (!defined('MOODLE_INTERNAL')) {
+            self::fail('error', 'config.php did not load Moodle: it must be PHP, and end by requiring lib/setup.php');
+        }
         if (self::$probing) {
             exit(0);
-        }
-        if (!function_exists('moodle_needs_upgrading')) {
-            self::fail('error', 'config.php did not load Moodle: it must end by requiring lib/setup.php');
         }
         if (during_initial_install()) {
             self::fail('error', "Moodle's database is empty: finish installing the site, or check the table prefix in config.php");
@@ -153,7 +154,8 @@ final class bedel_runner {
 
     public static function caught(Throwable $e) {
         if ($e instanceof dml_connection_exception) {
-            self::fail('database', strip_tags((string) $e->debuginfo));
+            // PostgreSQL's driver gives its reason only as a warning.
+            self::fail('database', strip_tags($e->debuginfo ?: error_get_last()['message'] ?? 'no reason given'));
         }
         if ($e instanceof moodle_exception && $e->errorcode === 'upgraderunning') {
             self::fail('upgrade');
