@@ -94,10 +94,10 @@ func newModel(c *catalog.Catalog, selected func(name string) bool) *model {
 		m.wrappers = append(m.wrappers, w)
 	}
 	// Where names collide, Moodle's own functions come first, and a function
-	// before one whose name extends it.
+	// before one whose name extends it or spells it with capitals.
 	byPriority := slices.Clone(m.wrappers)
 	slices.SortStableFunc(byPriority, func(a, b *wrapper) int {
-		return cmp.Or(trueFirst(a.Reviewed, b.Reviewed), len(a.Name)-len(b.Name))
+		return cmp.Or(trueFirst(a.Reviewed, b.Reviewed), len(a.Name)-len(b.Name), trueFirst(isLower(a.Name), isLower(b.Name)))
 	})
 	for _, w := range byPriority {
 		first := len(m.objects)
@@ -313,3 +313,5 @@ func trueFirst(a, b bool) int {
 	}
 	return 1
 }
+
+func isLower(s string) bool { return s == strings.ToLower(s) }
