@@ -114,9 +114,11 @@ final class bedel_runner {
                 continue;
             }
             if (function_exists('posix_setuid')) {
-                $user = posix_getpwuid($uid) ?: ['name' => "$uid", 'gid' => filegroup($path)];
+                $user = posix_getpwuid($uid) ?: ['name' => "$uid", 'gid' => filegroup($path), 'dir' => '/'];
                 $gid = $gid ?: $user['gid'];
                 if (posix_setgid($gid) && posix_initgroups($user['name'], $gid) && posix_setuid($uid)) {
+                    // PostgreSQL's client gives up on TLS if it cannot look in the home directory.
+                    function_exists('putenv') && putenv("HOME={$user['dir']}");
                     return;
                 }
             }
