@@ -22,7 +22,7 @@ func rootCommand() *cobra.Command {
 	root.AddCommand(introspectCommand(), generateCommand())
 	root.AddCommand(diffCommand())
 	root.AddCommand(searchCommand())
-	root.AddCommand(catalogCommand())
+	root.AddCommand(catalogCommand(), uninstallCommand())
 	root.AddCommand(demoCommand(), serveCommand(), keyCommand(), callCommand(), auditCommand())
 	return root
 }

@@ -81,8 +81,14 @@ func (s *Session) newCall(ctx context.Context, entry catalog.Entry, args map[str
 		return nil, err
 	}
 	effect := entry.EffectOf(args)
+	if effect == catalog.Never && entry.Actions() != nil {
+		return nil, fmt.Errorf("%s is served only with %s", entry.Name, strings.Join(entry.Actions(), "; or "))
+	}
 	if err := s.Key.Permit(entry.Name, effect); err != nil {
 		return nil, err
+	}
+	if effect != catalog.Read && redact.HoldsMask(args) {
+		return nil, fmt.Errorf("the text holds a link whose credential Bedel replaced with %s, and saving that would break the link: edit this text in Moodle, or take the link out", redact.Mask)
 	}
 	if len(s.Key.Courses) > 0 {
 		if args, err = s.Reach.Inventory.Scope.Confine(ctx, entry.Function, args, s.Key.UserID, s.Key.Courses); err != nil {

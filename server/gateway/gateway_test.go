@@ -127,6 +127,17 @@ func TestSecretsAreInNoResultOrRecord(t *testing.T) {
 	lacks(t, key.Text(t, toolset.Run, `{"name":"core_webservice_get_site_info","raw":true,"jq":"keys"}`), "userprivateaccesskey")
 }
 
+func TestArgumentsCanPutAWriteOutOfBounds(t *testing.T) {
+	b := servertest.Demo(t)
+	key := b.Key(t, keys.Spec{User: "teacher", Write: true})
+	contains(t, key.Refusal(t, "core_course_edit_module", `{"id":1,"action":"explode"}`), "served only with action=", "hide")
+	contains(t, key.Refusal(t, createGroups, `{"groups":[{"courseid":2,"name":"A","description":"<a href='/x.php?sesskey=REDACTED'>x</a>"}]}`), "break the link")
+	if n := b.Demo.Calls(""); n > 0 {
+		t.Errorf("%d requests reached Moodle", n)
+	}
+	key.Text(t, createGroups, `{"groups":[{"courseid":2,"name":"A","description":"The name was REDACTED."}]}`)
+}
+
 func TestWriteIsNotSentUnlessItIsRecorded(t *testing.T) {
 	b := servertest.Demo(t)
 	key := b.Key(t, keys.Spec{User: "teacher", Write: true})

@@ -130,11 +130,13 @@ func (c *Call) send(ctx context.Context, target *Call) (rest.Reply, error) {
 	return reply, nil
 }
 
-// explain tells a function that an upgrade removed from a wrong id, and a site
-// that has just closed from a fault. Moodle answers each pair alike.
+// explain looks at the site again after a refusal that an upgrade or maintenance
+// could have caused, and names that cause if it finds it.
 func (g *Gateway) explain(ctx context.Context, function string, err error) error {
-	if refusal, ok := errors.AsType[*rest.Error](err); ctx.Err() != nil || errors.Is(err, rest.ErrOutcomeUnknown) ||
-		ok && !slices.Contains([]string{"invalidrecord", "accessexception", "sitemaintenance"}, refusal.Code) {
+	refusal, _ := errors.AsType[*rest.Error](err)
+	_, badStatus := errors.AsType[*rest.StatusError](err)
+	siteChanged := badStatus || refusal != nil && (refusal.UnknownFunction() || refusal.Code == "accessexception" || refusal.Code == "sitemaintenance")
+	if !siteChanged || errors.Is(err, rest.ErrOutcomeUnknown) {
 		return err
 	}
 	g.refresh(ctx)

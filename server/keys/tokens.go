@@ -83,7 +83,7 @@ func (s *Service) dispose(ctx context.Context, k Key) error {
 	if k.sealedToken == "" {
 		return nil
 	}
-	if err := s.deleteTokenOf(ctx, k); err != nil {
+	if err := errors.Join(s.deleteTokenOf(ctx, k), s.withdrawREST(ctx, k)); err != nil {
 		return err
 	}
 	_, err := s.update(ctx, k.ID, func(k *Key) error {
@@ -91,6 +91,23 @@ func (s *Service) dispose(ctx context.Context, k Key) error {
 		return nil
 	})
 	return err
+}
+
+// withdrawREST takes back what [site.Admin.GrantREST] gave for a key made from a
+// given token, unless another such key of the user still needs it.
+func (s *Service) withdrawREST(ctx context.Context, k Key) error {
+	if k.mintedID != 0 {
+		return nil
+	}
+	var others int
+	err := s.store.QueryRowContext(ctx, `SELECT COUNT(*) FROM access_keys WHERE user_id = ? AND minted_id = 0 AND status <> 'revoked'`, k.UserID).Scan(&others)
+	if err != nil || others > 0 {
+		return err
+	}
+	if err := s.site.WithdrawREST(ctx, k.UserID); !errors.Is(err, site.ErrNoPHP) {
+		return err
+	}
+	return nil
 }
 
 // Sweep deletes the tokens of keys that were revoked while Moodle was away.

@@ -42,7 +42,7 @@ func matches(glob, name string) bool {
 func (l Limits) Permit(name string, effect catalog.Effect) error {
 	switch {
 	case effect == catalog.Never:
-		return fmt.Errorf("%s is never served, or not with these arguments: it could run other functions or issue credentials. Use moodle_find_tools to find a function for the job itself", name)
+		return fmt.Errorf("%s is never served: it could run other functions or issue credentials. Use moodle_find_tools to find a function for the job itself", name)
 	case effect != catalog.Read && !l.Write:
 		return fmt.Errorf("%s changes Moodle, and this key is read-only: ask the administrator for a key with write access", name)
 	}
