@@ -121,7 +121,7 @@ func evaluate(data []byte) ([]byte, error) {
 		v, ok := iter.Next()
 		if err, failed := v.(error); failed {
 			if halt, halted := errors.AsType[*gojq.HaltError](err); !halted || halt.Value() != nil {
-				return nil, fmt.Errorf("%.500s. The program reads Moodle's own structure, not columns and rows: here %s", err, sketch(req.Input))
+				return nil, fmt.Errorf("%.500s. The program reads Moodle's own structure, not columns and rows: here %s", err.Error(), sketch(req.Input))
 			}
 			break
 		}

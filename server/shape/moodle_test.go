@@ -98,7 +98,7 @@ foreach (['teacher' => 'editingteacher', 'ana' => 'student', 'rui' => 'student']
 }
 $scale = $make->create_scale(['courseid' => $course->id, 'scale' => 'Poor,Fair,Good']);
 $item = fn($fields) => grade_item::fetch(['id' => $make->create_grade_item($fields + ['courseid' => $course->id])->id]);
-$essay = $item(['itemname' => 'Q&A', 'grademax' => 50, 'gradepass' => 25]);
+$essay = $item(['itemname' => 'Essay', 'grademax' => 50, 'gradepass' => 25]);
 $oral = $item(['itemname' => 'Oral', 'gradetype' => GRADE_TYPE_SCALE, 'scaleid' => $scale->id]);
 $exam = $item(['itemname' => 'Exam', 'grademax' => 100, 'display' => GRADE_DISPLAY_TYPE_LETTER]);
 $essay->update_final_grade($users['ana'], 40, 'test', '<p><b>Good</b> work</p>', FORMAT_HTML);
@@ -130,11 +130,11 @@ func TestGradesOnMoodle(t *testing.T) {
 	}
 	want := []map[string]any{
 		{
-			"userid": float64(made.Ana), "student": "ana ana", "Q&A": 40.0, "Oral": "Fair (2)", "Exam": "B (84)",
+			"userid": float64(made.Ana), "student": "ana ana", "Essay": 40.0, "Oral": "Fair (2)", "Exam": "B (84)",
 			"Course total": 126.0, "Course total max": 153.0, "Course total %": 82.35,
 		},
 		{
-			"userid": float64(made.Rui), "student": "rui rui", "Q&A": 0.0, "Oral": "Good (3, hidden)",
+			"userid": float64(made.Rui), "student": "rui rui", "Essay": 0.0, "Oral": "Good (3, hidden)",
 			"Course total": 3.0, "Course total max": 53.0, "Course total %": 5.66,
 		},
 	}
