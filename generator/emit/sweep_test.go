@@ -4,10 +4,11 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"regexp"
+	"strconv"
 	"strings"
 	"testing"
 
-	"github.com/bedel-mcp/bedel/gen/rest"
 	"github.com/bedel-mcp/bedel/generator/catalog"
 	"github.com/bedel-mcp/bedel/internal/moodletest"
 	"github.com/bedel-mcp/bedel/internal/moodletest/testplugin"
@@ -96,12 +97,15 @@ func callWrappers(t *testing.T, site *moodletest.Site, c *catalog.Catalog, calls
 	return outcomes
 }
 
+// asksAnotherServer matches the reads that can make Moodle contact a conference server.
+var asksAnotherServer = regexp.MustCompile(`^mod_bigbluebuttonbn_(can_join|meeting_info|get_recordings)`)
+
 func TestSweepOfReadFunctions(t *testing.T) {
 	site := moodletest.Open(t)
 	course, c := site.Course(t, moodletest.Allowed, moodletest.AllowedMark), site.Catalog(t)
 	calls := make(map[string]map[string]any)
 	for _, e := range c.Entries() {
-		if args, ok := course.Arguments(e.Function); ok && e.Effect == catalog.Read {
+		if args, ok := course.Arguments(e.Function); ok && e.Effect == catalog.Read && !asksAnotherServer.MatchString(e.Name) {
 			calls[e.Name] = args
 		}
 	}
@@ -244,9 +248,10 @@ func spelling(v any) string {
 	case false, "":
 		return "0"
 	}
-	var number float64
-	if text := fmt.Sprint(v); len(text) > 15 || rest.Unmarshal([]byte(text), &number) != nil {
-		return text
+	text := fmt.Sprint(v)
+	// Some versions of Moodle write more digits than a float64 needs.
+	if number, err := strconv.ParseFloat(text, 64); err == nil && strings.ContainsAny(text, ".e") {
+		return strconv.FormatFloat(number, 'f', -1, 64)
 	}
-	return fmt.Sprint(number)
+	return text
 }
