@@ -33,6 +33,7 @@ var anyCallMayChange = map[string]string{
 // oneReadMayChange lists, by function, the further tables that it may change.
 // These functions run first, so a lazy row that others also need is made here.
 var oneReadMayChange = map[string]map[string]string{
+	"core_backup_get_async_backup_links_backup": {"backup_logs": "log: of a backup made with developer debugging on"},
 	"core_message_get_conversation_counts": {
 		"message_conversations":        "lazy row: the user's conversation with themselves",
 		"message_conversation_members": "lazy row: its one member",
