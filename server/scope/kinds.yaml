@@ -251,7 +251,11 @@ category:
   counts:
     course|courses: "SELECT COUNT(*) FROM {course} WHERE category = t.id"
     subcategory|subcategories: "SELECT COUNT(*) FROM {course_categories} WHERE parent = t.id"
-competency: {noun: competency, table: competency, usable: 1 = 1, name: [t.shortname]}
+competency:
+  noun: competency
+  table: competency
+  usable: "t.id IN (SELECT competencyid FROM {competency_coursecomp} WHERE courseid IN (:courses))"
+  name: [t.shortname]
 cohort:
   noun: cohort
   table: cohort

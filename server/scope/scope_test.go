@@ -92,6 +92,7 @@ func TestConfineRefuses(t *testing.T) {
 		`core_course_get_courses_by_field {'field': 'summary', 'value': 'x'}`:                                                           `when field is "summary"`,
 		`core_course_search_courses {'page': 1, 'perpage': 5}`:                                                                          "page: \"1\" could reach beyond them; leave it out",
 		`core_course_get_course_module_by_instance {'module': 'forum', 'instance': 25}`:                                                 "id 25",
+		`core_course_update_courses {'courses': [{'id': 2, 'categoryid': 0}]}`:                                                          "give a category's id",
 		`core_course_create_courses {}`:                                                                                                 "works across the whole site",
 		`core_block_get_course_blocks {'courseid': 2, 'returncontents': true}`:                                                          "leave it out",
 		`core_files_get_files {'contextid': 0, 'contextlevel': 'course', 'instanceid': 2}`:                                              "say which context",

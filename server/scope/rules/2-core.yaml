@@ -42,7 +42,8 @@
   access: proven
   args:
     courses.id importfrom importto: course
-    courses.categoryid: category
+    # Moodle stores any number, and category 0 marks the front page.
+    courses.categoryid: {all: [category, {only: '([1-9]\d*)?', hint: give a category's id}]}
     defaultgroupingid: grouping
     sectionid targetsectionid: section?
     targetcmid: cm?
@@ -398,7 +399,6 @@
     id badgeids: badge
     contentid contentids: content
 - functions:
-    - core_competency_add_competency_to_course
     - core_competency_count_competencies_in_course
     - core_competency_*_course_module_competencies
     - core_competency_grade_competency_in_course
