@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"log"
 	"net/http"
 	"net/http/httptest"
@@ -17,7 +16,7 @@ import (
 
 // siteAnswering stands in for Moodle. Real code passes its own URL and token to rest.New.
 func siteAnswering(reply string) (*rest.Client, func()) {
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { io.WriteString(w, reply) }))
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, reply) }))
 	client, err := rest.New(rest.Config{URL: server.URL}, "your-token")
 	if err != nil {
 		log.Fatal(err)

@@ -6,7 +6,6 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
-	"io"
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
@@ -37,7 +36,7 @@ func newMock(t testing.TB, handler http.HandlerFunc) *mock {
 func answering(status int, body string) http.HandlerFunc {
 	return func(w http.ResponseWriter, _ *http.Request) {
 		w.WriteHeader(status)
-		io.WriteString(w, body)
+		fmt.Fprint(w, body)
 	}
 }
 
@@ -119,7 +118,7 @@ func TestOnlyReadsAreRepeatedOnABrokenConnection(t *testing.T) {
 			if m.calls.Load() == 2 {
 				panic(http.ErrAbortHandler)
 			}
-			io.WriteString(w, "null")
+			fmt.Fprint(w, "null")
 		})
 		c := newClient(t, Config{URL: m.URL})
 		if _, err := c.Call(t.Context(), Request{Function: "warm_up"}); err != nil {
@@ -135,7 +134,7 @@ func TestOnlyReadsAreRepeatedOnABrokenConnection(t *testing.T) {
 func TestWriteOutcome(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	m := newMock(t, func(_ http.ResponseWriter, r *http.Request) {
-		r.ParseForm()
+		_ = r.ParseForm() // The server notices a closed connection only after the body.
 		cancel()
 		<-r.Context().Done()
 	})
@@ -192,7 +191,7 @@ func TestDialKeepsTheHostAndRedirectsAreNotFollowed(t *testing.T) {
 			http.Redirect(w, r, "http://lms.test"+serverScript+"?wstoken="+token, http.StatusSeeOther)
 			return
 		}
-		io.WriteString(w, "null")
+		fmt.Fprint(w, "null")
 	})
 	dial, write := m.Listener.Addr().String(), Request{Function: "f", Write: true}
 	for _, cfg := range []Config{{URL: "http://lms.test", Dial: dial}, {URL: "https://lms.test", Dial: "http://" + dial}} {
@@ -226,7 +225,7 @@ func TestReverseProxyNeedsTheInternalName(t *testing.T) {
 		`<a href="https://docs.test/error/moodle/reverseproxyabused">More</a>`,
 	} {
 		m := newMock(t, func(w http.ResponseWriter, r *http.Request) {
-			io.WriteString(w, map[string]string{"lms.test": refusal, "inside.test": "null"}[r.Host])
+			fmt.Fprint(w, map[string]string{"lms.test": refusal, "inside.test": "null"}[r.Host])
 		})
 		cfg := Config{URL: "http://lms.test", Dial: m.Listener.Addr().String()}
 		_, err := newClient(t, cfg).Call(t.Context(), Request{Function: "f"})

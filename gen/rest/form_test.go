@@ -69,7 +69,7 @@ func TestListsArriveInOrder(t *testing.T) {
 		if got, _ := url.QueryUnescape(string(body)); got != want+"&wstoken="+token || r.Header.Get("Content-Type") != "application/x-www-form-urlencoded" {
 			t.Errorf("got %s as %s", got, r.Header.Get("Content-Type"))
 		}
-		io.WriteString(w, "[]")
+		fmt.Fprint(w, "[]")
 	})
 	if _, err := newClient(t, Config{URL: m.URL}).Call(t.Context(), Request{Function: "core_group_create_groups", Args: groups(12)}); err != nil {
 		t.Error(err)

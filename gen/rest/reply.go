@@ -19,7 +19,7 @@ func (c *Client) interpret(req Request, resp *http.Response, body []byte) (Reply
 	var refusal *Error
 	if found {
 		refusal = refusalIn(reply.JSON)
-	} else if bytes.Contains(body, []byte("error/moodle/reverseproxyabused")) || string(bytes.TrimSpace(body)) == "reverseproxyabused" {
+	} else if bytes.Contains(body, []byte("reverseproxyabused")) {
 		refusal = &Error{Code: "reverseproxyabused", Message: "Moodle refused direct access"}
 	}
 	switch {

@@ -65,7 +65,7 @@ func FuzzFinalValue(f *testing.F) {
 		if ok && !json.Valid(reply.JSON) {
 			t.Errorf("%q gave the invalid %q", body, reply.JSON)
 		}
-		refusalIn(reply.JSON)
+		_ = refusalIn(reply.JSON) // It must not panic.
 	})
 }
 

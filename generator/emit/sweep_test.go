@@ -215,7 +215,7 @@ func losses(path string, want, have any) (found []string) {
 		for key, value := range want {
 			kept, ok := have[key]
 			// rest.Warning leaves out an item or an id that says nothing.
-			if _, isWarning := want["warningcode"]; !ok && !(isWarning && (value == nil || spelling(value) == "0")) {
+			if _, isWarning := want["warningcode"]; !ok && (!isWarning || value != nil && spelling(value) != "0") {
 				found = append(found, path+"."+key+" is lost")
 			} else if ok {
 				found = append(found, losses(path+"."+key, value, kept)...)
