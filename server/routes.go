@@ -41,6 +41,7 @@ func (s *Server) Handler() (http.Handler, error) {
 			mcp.Serve(c.Writer, c.Request, session)
 		}
 	})
+	s.Plugin.Register(routes, s.Address.URL+"/mcp")
 	return engine, nil
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/bedel-mcp/bedel/server/audit"
 	"github.com/bedel-mcp/bedel/server/gateway"
 	"github.com/bedel-mcp/bedel/server/keys"
+	"github.com/bedel-mcp/bedel/server/pluginapi"
 	"github.com/bedel-mcp/bedel/server/settings"
 	"github.com/bedel-mcp/bedel/server/site"
 	"github.com/bedel-mcp/bedel/server/store"
@@ -34,6 +35,7 @@ type Server struct {
 	Keys    *keys.Service
 	Audit   *audit.Log
 	Gateway *gateway.Gateway
+	Plugin  *pluginapi.Handler
 
 	// Set by [Open].
 	connection Connection
@@ -52,6 +54,7 @@ func New(ctx context.Context, config Config) (*Server, error) {
 		Extensions: s.extensions(),
 	})
 	s.Keys = keys.NewService(registry, s.Site, s.Gateway.Policy)
+	s.Plugin = &pluginapi.Handler{Store: s.Store, Site: s.Site, Keys: s.Keys, Logger: s.Logger}
 	return s, nil
 }
 
