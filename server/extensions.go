@@ -10,6 +10,7 @@ import (
 // It only defines them, so it also works on a zero Server.
 func (s *Server) extensions() []gateway.Extension {
 	var all []gateway.Extension
+	all = append(all, s.Files.Extensions()...)
 	return all
 }
 

@@ -42,6 +42,7 @@ func (s *Server) Handler() (http.Handler, error) {
 		}
 	})
 	s.Plugin.Register(routes, s.Address.URL+"/mcp")
+	routes.Any("/files/*link", gin.WrapH(s.Files.Handler()))
 	return engine, nil
 }
 

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/bedel-mcp/bedel/server/audit"
+	"github.com/bedel-mcp/bedel/server/files"
 	"github.com/bedel-mcp/bedel/server/gateway"
 	"github.com/bedel-mcp/bedel/server/keys"
 	"github.com/bedel-mcp/bedel/server/pluginapi"
@@ -36,6 +37,7 @@ type Server struct {
 	Audit   *audit.Log
 	Gateway *gateway.Gateway
 	Plugin  *pluginapi.Handler
+	Files   *files.Service
 
 	// Set by [Open].
 	connection Connection
@@ -49,6 +51,7 @@ func New(ctx context.Context, config Config) (*Server, error) {
 		return nil, err
 	}
 	s := &Server{Config: config, Audit: audit.New(config.Store, config.Logger)}
+	s.Files = files.New(files.Config{Store: s.Store, Keys: registry, Origin: s.Address.URL, Settings: s.Settings, Logger: s.Logger})
 	s.Gateway = gateway.New(gateway.Config{
 		Site: s.Site, Store: s.Store, Keys: registry, Audit: s.Audit, Limits: s.Settings.Limits, Logger: s.Logger,
 		Extensions: s.extensions(),
@@ -104,6 +107,7 @@ func (s *Server) sweep(ctx context.Context) {
 		err := errors.Join(
 			s.Gateway.Sweep(ctx),
 			s.Keys.Sweep(ctx),
+			s.Files.Sweep(ctx),
 			s.Audit.Prune(ctx, time.Now().Add(-s.Settings.Limits.AuditRetention.Duration)),
 		)
 		if err != nil && ctx.Err() == nil {

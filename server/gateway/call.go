@@ -99,7 +99,7 @@ func (s *Session) newCall(ctx context.Context, entry catalog.Entry, args map[str
 }
 
 func (c *Call) prepare(ctx context.Context) error {
-	for _, x := range c.Session.gateway.extensions[c.Entry.Name] {
+	for _, x := range slices.Concat(c.Session.gateway.extensions[EveryFunction], c.Session.gateway.extensions[c.Entry.Name]) {
 		if x.Prepare != nil {
 			if err := x.Prepare(ctx, c); err != nil {
 				return err

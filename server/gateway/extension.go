@@ -30,6 +30,9 @@ type Extension struct {
 	builtin *policy.Builtin
 }
 
+// EveryFunction is the Name of an extension whose Prepare sees all calls.
+const EveryFunction = "*"
+
 // Builtins returns the tools among the extensions.
 func Builtins(extensions []Extension) []policy.Builtin {
 	var builtins []policy.Builtin

@@ -77,6 +77,9 @@ func (k *Key) deriveStatus() {
 	}
 }
 
+// Serial changes when the key is rotated.
+func (k *Key) Serial() string { return k.serial }
+
 func (k *Key) tokenLabel() string { return "Moodle token of key " + k.ID }
 
 // Errors of changing a key.

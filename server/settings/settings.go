@@ -22,6 +22,7 @@ const FileName = "settings.toml"
 type Settings struct {
 	Limits Limits `toml:"limits"`
 	Moodle Moodle `toml:"moodle"`
+	Files  Files  `toml:"files"`
 	// Effects overrides the effect of functions, by name.
 	Effects map[string]Effect `toml:"effects"`
 }
@@ -58,7 +59,7 @@ const minPageCharacters = 1000
 
 // Default returns the settings that hold without a file.
 func Default() Settings {
-	return Settings{Limits: Limits{
+	return Settings{Files: defaultFiles, Limits: Limits{
 		RequestSize:    Size{4 << 20},
 		PageCharacters: 24_000,
 		ReplySize:      Size{128 << 20},
@@ -97,7 +98,7 @@ func Load(path string) (Settings, error) {
 		return s, fmt.Errorf("%s:%d: %w", path, line, err)
 	}
 	if err == nil {
-		err = s.Limits.check()
+		err = errors.Join(s.Limits.check(), checkPositive("files", s.Files))
 	}
 	if err != nil {
 		return s, fmt.Errorf("%s: %w", path, err)
@@ -105,14 +106,21 @@ func Load(path string) (Settings, error) {
 	return s, nil
 }
 
-func (l Limits) check() error {
-	for field, value := range reflect.ValueOf(l).Fields() {
+func checkPositive(table string, limits any) error {
+	for field, value := range reflect.ValueOf(limits).Fields() {
 		if value.Kind() == reflect.Struct {
 			value = value.Field(0)
 		}
 		if value.Int() <= 0 {
-			return fmt.Errorf("limits.%s must be above zero", field.Tag.Get("toml"))
+			return fmt.Errorf("%s.%s must be above zero", table, field.Tag.Get("toml"))
 		}
+	}
+	return nil
+}
+
+func (l Limits) check() error {
+	if err := checkPositive("limits", l); err != nil {
+		return err
 	}
 	if l.PageCharacters < minPageCharacters {
 		return fmt.Errorf("limits.page_characters must be at least %d", minPageCharacters)
