@@ -48,6 +48,11 @@ type Image struct {
 // Note adds a remark that is shown beside the result or the preview.
 func (c *Call) Note(format string, args ...any) { c.add(&c.notes, format, args...) }
 
+// Debug logs a remark for the administrator. args are as for [slog.Logger.Debug].
+func (c *Call) Debug(ctx context.Context, message string, args ...any) {
+	c.Session.gateway.config.Logger.DebugContext(ctx, message, append(args, "tool", c.Entry.Name)...)
+}
+
 // RequireConfirmation makes the call wait for confirmation, and adds a line to
 // its preview. Only Prepare can do so.
 func (c *Call) RequireConfirmation(format string, args ...any) { c.add(&c.concerns, format, args...) }

@@ -333,3 +333,6 @@ func Fields(f *catalog.Function, sel []string) []string {
 	p.addFormats(p.root)
 	return p.root.leaves(nil)
 }
+
+// Selects reports whether sel names anything. One that does not is no selection.
+func Selects(sel []string) bool { return len(selection(sel)) > 0 }

@@ -90,7 +90,7 @@ var defaultViews = map[string][]part{
 			" plugins.editorfields.text~300 plugins.fileareas.files.fileurl"},
 	},
 	"mod_assign_list_participants": {
-		{"", "id fullname submitted submissionstatus requiregrading grantedextension suspended groupid groupname"},
+		{"", "id fullname submitted submissionstatus requiregrading grantedextension groupid groupname"},
 	},
 
 	"mod_forum_get_forums_by_courses": {

@@ -1,0 +1,82 @@
+package fast
+
+import (
+	"context"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/bedel-mcp/bedel/server/gateway"
+)
+
+// userFields are the names that the option userfields takes on every supported
+// Moodle. It refuses the whole call for any other.
+var userFields = strings.Fields(`id username fullname firstname lastname email address phone1 phone2 department
+	institution interests firstaccess lastaccess auth confirmed idnumber lang theme timezone mailformat description
+	descriptionformat city country profileimageurlsmall profileimageurl customfields groups roles preferences
+	enrolledcourses suspended lastcourseaccess`)
+
+// EnrolledUsers is core_enrol_get_enrolled_users with those arguments, which
+// are dynamic data. Each user has id, fullname and, where the caller may see
+// them, the named fields, such as "email" or "roles". No names mean all fields.
+func EnrolledUsers(ctx context.Context, c *gateway.Call, args map[string]any, fields ...string) (any, error) {
+	args = withUserFields(args, paths(fields).names())
+	whole := func(ctx context.Context) (any, error) { return c.Fetch(ctx, enrolledUsers, args) }
+	// An order by name has ties, which two queries may break differently.
+	if hasOption(args, "limitfrom", "limitnumber", "sortby", "groupid", "onlysuspended") {
+		return whole(ctx)
+	}
+	return inParts(ctx, enrolments(ctx, c, "?", args["courseid"]), whole, func(ctx context.Context, from, limit int) (any, error) {
+		return c.Fetch(ctx, enrolledUsers, withOption(withOption(args, "limitfrom", strconv.Itoa(from)), "limitnumber", strconv.Itoa(limit)))
+	})
+}
+
+func withUserFields(args map[string]any, names []string) map[string]any {
+	if len(names) == 0 || !within(names, userFields) {
+		return args
+	}
+	if slices.Contains(names, "descriptionformat") {
+		names = append(names, "description") // Moodle gives the format only with its text.
+	}
+	return withOption(args, "userfields", strings.Join(names, ","))
+}
+
+// enrolments counts those of the course that the SQL expression names. The
+// count only chooses how to ask, so if it fails 0 will do: the plain call.
+func enrolments(ctx context.Context, c *gateway.Call, course string, arg any) (n int) {
+	_ = c.Session.Site().DB.QueryRow(ctx,
+		"SELECT COUNT(*) FROM {user_enrolments} ue JOIN {enrol} e ON e.id = ue.enrolid WHERE e.courseid = "+course, arg).Scan(&n)
+	return n
+}
+
+func runEnrolledUsers(ctx context.Context, c *gateway.Call) (any, error) {
+	return EnrolledUsers(ctx, c, c.Args, shown(c)...)
+}
+
+func runUsersWithCapability(ctx context.Context, c *gateway.Call) (any, error) {
+	return c.Fetch(ctx, c.Entry.Name, withUserFields(c.Args, shown(c).under("users").names()))
+}
+
+// participantFields are what mod_assign_list_participants gives with onlyids,
+// which spares it a look at every user's profile.
+var participantFields = strings.Fields("id fullname recordid submitted submissionstatus requiregrading grantedextension groupid groupname")
+
+func runAssignmentParticipants(ctx context.Context, c *gateway.Call) (any, error) {
+	args, names := c.Args, shown(c).names()
+	if within(names, participantFields) {
+		args = withDefault(args, "onlyids", true)
+	} else if !slices.Contains(names, "enrolledcourses") {
+		args = withDefault(args, "includeenrolments", false)
+	}
+	whole := func(ctx context.Context) (any, error) { return c.Fetch(ctx, c.Entry.Name, args) }
+	if args["onlyids"] == true || args["tablesort"] == true || args["filter"] != "" ||
+		integer(args["groupid"]) != 0 || integer(args["skip"]) != 0 || integer(args["limit"]) != 0 {
+		return whole(ctx)
+	}
+	// Under blind marking the first listing gives out the participants' numbers,
+	// which parallel requests would do twice.
+	size := enrolments(ctx, c, "(SELECT course FROM {assign} WHERE id = ? AND blindmarking = 0)", args["assignid"])
+	return inParts(ctx, size, whole, func(ctx context.Context, from, limit int) (any, error) {
+		return c.Fetch(ctx, c.Entry.Name, with(with(args, "skip", int64(from)), "limit", int64(limit)))
+	})
+}
