@@ -2,6 +2,7 @@ package server
 
 import (
 	"github.com/bedel-mcp/bedel/generator/catalog"
+	"github.com/bedel-mcp/bedel/server/fast"
 	"github.com/bedel-mcp/bedel/server/gateway"
 	"github.com/bedel-mcp/bedel/server/policy"
 )
@@ -11,6 +12,7 @@ import (
 func (s *Server) extensions() []gateway.Extension {
 	var all []gateway.Extension
 	all = append(all, s.Files.Extensions()...)
+	all = append(all, fast.Extensions()...)
 	return all
 }
 
