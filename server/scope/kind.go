@@ -36,7 +36,8 @@ type kind struct {
 	Counts counts   `json:"counts"`
 	Seen   string   `json:"seen"`
 
-	id string
+	// code is the name that rules use for the kind.
+	code string
 	// standing gives each id's course, and whether it is usable without one.
 	standing query
 }
@@ -47,18 +48,18 @@ type counts map[string]string
 var rowAlias = regexp.MustCompile(`\bt\.`)
 
 // prepare derives a kind's SQL from its parents'. It may be called repeatedly.
-func (k *kind) prepare(id string, kinds map[string]*kind) error {
-	if k.id != "" {
+func (k *kind) prepare(code string, kinds map[string]*kind) error {
+	if k.code != "" {
 		return nil
 	}
-	k.id = id
+	k.code = code
 	switch {
 	case k.Module != "":
 		k.Course = fmt.Sprintf("(SELECT course FROM {%s} WHERE id = t.%s)", k.Module, k.Via)
 	case k.Parent != "":
 		parent := kinds[k.Parent]
 		if parent == nil {
-			return fmt.Errorf("scope: kind %s has the unknown parent %s", id, k.Parent)
+			return fmt.Errorf("scope: kind %s has the unknown parent %s", code, k.Parent)
 		}
 		if err := parent.prepare(k.Parent, kinds); err != nil {
 			return err
@@ -67,7 +68,7 @@ func (k *kind) prepare(id string, kinds map[string]*kind) error {
 			if expr == "" {
 				return ""
 			}
-			alias := "p_" + parent.id
+			alias := "p_" + parent.code
 			return fmt.Sprintf("(SELECT %s FROM {%s} %s WHERE %[3]s.id = t.%s)",
 				rowAlias.ReplaceAllString(expr, alias+"."), parent.Table, alias, k.Via)
 		}
@@ -175,7 +176,7 @@ func byClass(refs []ref) map[class][]int64 {
 func (r *Rules) resolve(ctx context.Context, refs []ref, v viewer) (map[thing]standing, error) {
 	all := make(map[thing]standing, len(refs))
 	for c, ids := range byClass(refs) {
-		switch c.kind.id {
+		switch c.code {
 		case courseKind:
 			for _, id := range ids {
 				all[thing{c, id}] = standing{course: id}

@@ -130,7 +130,7 @@ func (rd *reader) apply(r *rule, f field) {
 // ids gathers the ids in a field, and deals with their absence.
 func (rd *reader) ids(r *rule, f field) {
 	c := class{kind: r.kind}
-	if r.kind.id == instanceKind {
+	if r.kind.code == instanceKind {
 		c.module = cmp.Or(r.Module, rd.module)
 		if r.ModuleFrom != "" {
 			c.module = text(f.sibling(r.ModuleFrom))

@@ -158,11 +158,11 @@ func (r *Rules) labels(ctx context.Context, c class, ids []int64, s sight) (map[
 		}
 	}
 	describe := r.describe
-	if c.kind.id == cmKind || c.kind.id == instanceKind {
+	if c.code == cmKind || c.code == instanceKind {
 		describe = r.describeActivities
 	}
 	labels, err := describe(ctx, c, named, detailed)
-	if err != nil || c.Course == "" || c.kind.id == courseKind {
+	if err != nil || c.Course == "" || c.code == courseKind {
 		return labels, err
 	}
 
