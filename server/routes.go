@@ -14,6 +14,7 @@ import (
 	"github.com/bedel-mcp/bedel/server/keys"
 	"github.com/bedel-mcp/bedel/server/mcpapi"
 	"github.com/bedel-mcp/bedel/server/redact"
+	"github.com/bedel-mcp/bedel/server/signin"
 	"github.com/gin-gonic/gin"
 )
 
@@ -43,6 +44,7 @@ func (s *Server) Handler() (http.Handler, error) {
 	})
 	s.Plugin.Register(routes, s.Address.URL+"/mcp")
 	routes.Any("/files/*link", gin.WrapH(s.Files.Handler()))
+	routes.GET(signin.CallbackPath, s.SignIn.Callback)
 	return engine, nil
 }
 

@@ -17,6 +17,7 @@ import (
 	"github.com/bedel-mcp/bedel/server/keys"
 	"github.com/bedel-mcp/bedel/server/pluginapi"
 	"github.com/bedel-mcp/bedel/server/settings"
+	"github.com/bedel-mcp/bedel/server/signin"
 	"github.com/bedel-mcp/bedel/server/site"
 	"github.com/bedel-mcp/bedel/server/store"
 )
@@ -37,6 +38,7 @@ type Server struct {
 	Audit   *audit.Log
 	Gateway *gateway.Gateway
 	Plugin  *pluginapi.Handler
+	SignIn  *signin.Service
 	Files   *files.Service
 
 	// Set by [Open].
@@ -57,7 +59,8 @@ func New(ctx context.Context, config Config) (*Server, error) {
 		Extensions: s.extensions(),
 	})
 	s.Keys = keys.NewService(registry, s.Site, s.Gateway.Policy)
-	s.Plugin = &pluginapi.Handler{Store: s.Store, Site: s.Site, Keys: s.Keys, Logger: s.Logger}
+	s.SignIn = signin.New(signin.Config{Store: s.Store, Site: s.Site, URL: s.Address.URL, Logger: s.Logger})
+	s.Plugin = &pluginapi.Handler{Store: s.Store, Site: s.Site, Keys: s.Keys, Logger: s.Logger, Deliver: s.SignIn.Deliver}
 	return s, nil
 }
 
@@ -106,6 +109,7 @@ func (s *Server) sweep(ctx context.Context) {
 	for {
 		err := errors.Join(
 			s.Gateway.Sweep(ctx),
+			s.SignIn.Sweep(ctx),
 			s.Keys.Sweep(ctx),
 			s.Files.Sweep(ctx),
 			s.Audit.Prune(ctx, time.Now().Add(-s.Settings.Limits.AuditRetention.Duration)),
