@@ -5,6 +5,7 @@ import (
 	"github.com/bedel-mcp/bedel/server/fast"
 	"github.com/bedel-mcp/bedel/server/gateway"
 	"github.com/bedel-mcp/bedel/server/policy"
+	"github.com/bedel-mcp/bedel/server/reports"
 )
 
 // extensions lists the built-in tools and what Bedel adds to Moodle's functions.
@@ -13,6 +14,7 @@ func (s *Server) extensions() []gateway.Extension {
 	var all []gateway.Extension
 	all = append(all, s.Files.Extensions()...)
 	all = append(all, fast.Extensions()...)
+	all = append(all, reports.Extensions()...)
 	return all
 }
 

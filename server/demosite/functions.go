@@ -29,6 +29,7 @@ func functions() map[string]func(*call, row) any {
 		"core_webservice_get_site_info":               (*call).siteInfo,
 		"enrol_manual_enrol_users":                    (*call).enrolUsers,
 		"enrol_manual_unenrol_users":                  (*call).unenrolUsers,
+		"gradereport_user_get_access_information":     (*call).gradeAccess,
 		"gradereport_user_get_grade_items":            (*call).gradeItems,
 		"mod_assign_get_assignments":                  (*call).assignments,
 		"mod_assign_get_grades":                       (*call).assignmentGrades,

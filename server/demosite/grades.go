@@ -21,6 +21,11 @@ func (c *call) grade(assignment, user, grader any, grade float64, feedback any, 
 		WHERE i.courseid = ?1 AND i.itemtype = 'mod' AND g.userid = ?2 AND g.finalgrade IS NOT NULL`, item["courseid"], user, when)
 }
 
+func (c *call) gradeAccess(args row) any {
+	role := c.enter(args["courseid"], catalog.User, errNotEnrolled)
+	return row{"canviewusergradereport": role >= catalog.Student, "canviewmygrades": role == catalog.Student || c.isAdmin(), "canviewallgrades": role >= catalog.Teacher}
+}
+
 func (c *call) gradeItems(args row) any {
 	role := c.enter(args["courseid"], catalog.Student, errNotEnrolled)
 	c.require(role >= catalog.Teacher || args.is("userid"), errNoPermission)

@@ -193,6 +193,9 @@ func assignments(s *stage) {
 		`.usergrades[].gradeitems | [(.[] | select(.itemmodule == "assign" and .iteminstance == $assign) | .graderaw, .percentageformatted, .feedback),
 			.[-1].itemtype, .[-1].itemname, .[-1].graderaw == (.[:-1] | map(.graderaw) | add)]`, `[72.5, "72.50 %", "<p>Good.</p>", "course", null, true]`)
 	s.want("teacher", "gradereport_user_get_grade_items", `{courseid: $course}`, `.usergrades | length`, `10`)
+	const rights = `[.canviewusergradereport, .canviewmygrades, .canviewallgrades]`
+	s.want("teacher", "gradereport_user_get_access_information", `{courseid: $course}`, rights, `[true, false, true]`)
+	s.want("student1", "gradereport_user_get_access_information", `{courseid: $course}`, rights, `[true, true, false]`)
 	s.refused("student1", "gradereport_user_get_grade_items", `{courseid: $course}`, "nopermissions")
 	s.refused("student1", "gradereport_user_get_grade_items", `{courseid: $course, userid: $student2}`, "nopermissiontoviewgrades")
 

@@ -25,7 +25,7 @@ CREATE TABLE {external_tokens} (id INTEGER PRIMARY KEY AUTOINCREMENT, token TEXT
 CREATE TABLE {course_categories} (id INTEGER PRIMARY KEY, name TEXT, idnumber TEXT DEFAULT '', parent INT DEFAULT 0, path TEXT);
 CREATE TABLE {course} (id INTEGER PRIMARY KEY, category INT, shortname TEXT, fullname TEXT, summary TEXT DEFAULT '',
     idnumber TEXT DEFAULT '', format TEXT DEFAULT 'topics', visible INT DEFAULT 1, showgrades INT DEFAULT 1,
-    groupmode INT DEFAULT 0, groupmodeforce INT DEFAULT 0, enablecompletion INT DEFAULT 0,
+    groupmode INT DEFAULT 0, groupmodeforce INT DEFAULT 0, enablecompletion INT DEFAULT 0, relativedatesmode INT DEFAULT 0,
     startdate INT DEFAULT 0, enddate INT DEFAULT 0, timemodified INT DEFAULT (unixepoch()));
 CREATE TABLE {course_sections} (id INTEGER PRIMARY KEY, course INT, section INT, name TEXT, summary TEXT DEFAULT '',
     visible INT DEFAULT 1, availability TEXT);
@@ -48,6 +48,7 @@ CREATE TABLE {assignsubmission_onlinetext} (id INTEGER PRIMARY KEY, submission I
 CREATE TABLE {assign_grades} (id INTEGER PRIMARY KEY, assignment INT, userid INT, grader INT, grade REAL, timecreated INT,
     timemodified INT, attemptnumber INT DEFAULT 0, UNIQUE (assignment, userid));
 CREATE TABLE {assign_user_flags} (id INTEGER PRIMARY KEY, assignment INT, userid INT, extensionduedate INT, UNIQUE (assignment, userid));
+CREATE TABLE {assign_overrides} (id INTEGER PRIMARY KEY, assignid INT, groupid INT, userid INT, sortorder INT, duedate INT);
 CREATE TABLE {grade_items} (id INTEGER PRIMARY KEY, courseid INT, categoryid INT, itemname TEXT, itemtype TEXT, itemmodule TEXT,
     iteminstance INT, itemnumber INT, idnumber TEXT, gradetype INT DEFAULT 1, grademin REAL DEFAULT 0, grademax REAL, scaleid INT,
     outcomeid INT, hidden INT DEFAULT 0, locked INT DEFAULT 0, needsupdate INT DEFAULT 0);

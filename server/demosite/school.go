@@ -56,7 +56,7 @@ func (c *call) seedSchool(release string) {
 	c.exec(schema)
 	c.exec(`INSERT INTO {config} (name, value) VALUES ('siteadmins', '2'), ('siteguest', '1'), ('mnet_localhost_id', '1'), ('lang', 'en'),
 		('timezone', 'UTC'), ('forcetimezone', '99'), ('enablewebservices', '1'), ('webserviceprotocols', 'rest'), ('maintenance_enabled', '0'),
-		('version', '2025100600'), ('allversionshash', 'simulated'), ('release', ?)`, release+" (simulated)")
+		('gradebookroles', '5'), ('version', '2025100600'), ('allversionshash', 'simulated'), ('release', ?)`, release+" (simulated)")
 	c.exec(`INSERT INTO {role} (id, shortname, archetype) VALUES (1, 'manager', 'manager'), (2, 'coursecreator', 'coursecreator'),
 			(3, 'editingteacher', 'editingteacher'), (4, 'teacher', 'teacher'), (5, 'student', 'student'), (7, 'user', 'user'), (9, 'bedel', '');
 		INSERT INTO {modules} (name) VALUES ('assign'), ('forum'), ('page');
