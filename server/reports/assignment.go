@@ -105,7 +105,7 @@ func (w *work) locked(a *assignment) bool {
 }
 
 // works returns an assignment's current students and their progress. enrolled is
-// from [course.enrolled], and is not needed for a student's own report.
+// from [course.current], and is not needed for a student's own report.
 func (k *course) works(ctx context.Context, a *assignment, enrolled map[int64]bool) ([]*work, error) {
 	var works []*work
 	if k.own {
@@ -216,15 +216,9 @@ func (k *course) addProgress(ctx context.Context, a *assignment, works []*work) 
 // eachAssignment builds a row for each of the assignments among the modules. The
 // function that build gets loads an assignment's works.
 func eachAssignment[R any](ctx context.Context, k *course, ms modules, build func(*assignment, func() ([]*work, error)) (R, error)) ([]R, error) {
-	var enrolled map[int64]bool
-	if !k.own {
-		err := k.requireClass()
-		if err == nil {
-			enrolled, err = k.enrolled(ctx, 0)
-		}
-		if err != nil {
-			return nil, err
-		}
+	enrolled, err := k.current(ctx)
+	if err != nil {
+		return nil, err
 	}
 	assignments, err := k.assignments(ctx, ms)
 	if err != nil {

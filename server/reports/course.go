@@ -4,7 +4,6 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
-	"slices"
 	"strconv"
 	"time"
 
@@ -57,7 +56,6 @@ func chooseCourses(ctx context.Context, c *gateway.Call, s selection, cmid int64
 // activity or group. What is not there and what is forbidden get one answer.
 func (k *course) choose(ctx context.Context, id int64) error {
 	unknown := fmt.Errorf("there is no course %d that you may enter: core_enrol_get_users_courses lists yours", id)
-	derived := id == 0
 	for _, part := range []struct {
 		id      int64
 		query   string
@@ -79,9 +77,6 @@ func (k *course) choose(ctx context.Context, id int64) error {
 		if id == 0 {
 			id, unknown = owner[0], part.unknown
 		}
-	}
-	if allowed := k.call.Session.Key.Courses; derived && len(allowed) > 0 && !slices.Contains(allowed, id) {
-		return unknown
 	}
 	found, err := moodlecourse.GetCoursesByField(ctx, k.call, moodlecourse.GetCoursesByFieldParams{Field: new("id"), Value: new(strconv.FormatInt(id, 10))})
 	if err != nil {

@@ -22,7 +22,7 @@ import (
 // Extensions returns the reports as built-in tools.
 func Extensions() []gateway.Extension {
 	return []gateway.Extension{
-		missingSubmissions.Extension(), needsGrading.Extension(), inactiveStudents.Extension(),
+		missingSubmissions.Extension(), needsGrading.Extension(), gradeSummary.Extension(), inactiveStudents.Extension(),
 		upcomingDeadlines.Extension(), quizResults.Extension(), completionSummary.Extension(),
 	}
 }

@@ -28,8 +28,8 @@ func newAsker(t *testing.T, b *servertest.Bedel, spec keys.Spec, ids map[string]
 
 // helpers shorten queries: day gives a date as days from the fixture's time.
 const helpers = `def day: if . then (. - $id.now) / 86400 | round else null end;
-	def names: map(.name | split(" ")[0]);
-	def brief(f): map([(.name | split(" ")[0]), (f | values)] | join(" ")) | sort;
+	def names: (. // []) | map(.name | split(" ")[0]);
+	def brief(f): (. // []) | map([(.name | split(" ")[0]), (f | values)] | join(" ")) | sort;
 	def row($name): .[] | select(.cmid == $id[$name]);`
 
 func (a asker) jq(t *testing.T, program string, input any) any {
@@ -108,6 +108,9 @@ func TestOnSimulator(t *testing.T) {
 	teacher.want(t, "inactive_students", `{courseid: 2, days: 30}`, `.courses[].inactive`, `0`)
 	teacher.want(t, "upcoming_deadlines", `{}`, `.deadlines[].name`, `"Food web poster is due", "Factory town timeline is due", "Problem set 2 is due"`)
 	teacher.want(t, "upcoming_deadlines", `{days: 1}`, `.deadlines`, `[]`)
+	teacher.want(t, "grade_summary", `{courseid: 2, below: 50}`, `.items[] | .name, .students, .graded, .below, (.who | brief(.percent))`,
+		`"Course total", 10, 9, 2, ["Diego 35", "Inés 40"]`)
+	teacher.want(t, "grade_summary", `{courseid: 2}`, `.items[] | [.graded, (.who | length)]`, `[9, 10], [9, 0], [2, 0], [0, 0]`)
 	teacher.want(t, "quiz_results", `{}`, `.quizzes, .courses_checked`, `[], 3`)
 	teacher.want(t, "completion_summary", `{courseid: 2}`, `.courses[].note`, `"not tracked: completion is turned off"`)
 
@@ -115,16 +118,17 @@ func TestOnSimulator(t *testing.T) {
 		chloe := newAsker(t, b, keys.Spec{User: "student3"}, nil)
 		chloe.want(t, "missing_submissions", `{}`, `.assignments[] | select(.who) | [.name, .who[].name]`, `["Inheritance worksheet", "you"], ["Source analysis", "you"]`)
 		chloe.want(t, "upcoming_deadlines", `{courseid: 2}`, `.deadlines[].status`, `"not submitted"`)
+		chloe.want(t, "grade_summary", `{courseid: 2}`, `.items[0].who | brief(.percent)`, `["you 73"]`)
 		chloe.refused(t, "needs_grading", `{}`, "needs the role teacher")
 		chloe.refused(t, "missing_submissions", `{groupid: 1}`, "about you alone")
 	})
 
 	t.Run("course-limited key", func(t *testing.T) {
 		limited := newAsker(t, b, keys.Spec{User: "teacher", Courses: []string{fmt.Sprint(history)}, Tools: []string{"moodle_*"}}, nil)
-		for _, tool := range []string{"missing_submissions", "needs_grading", "inactive_students", "upcoming_deadlines"} {
+		for _, tool := range []string{"missing_submissions", "needs_grading", "grade_summary", "inactive_students", "upcoming_deadlines"} {
 			limited.want(t, tool, `{}`, `[.. | .courseid? | values] | unique`, `[3]`)
 			limited.refused(t, tool, fmt.Sprintf(`{courseid: %d}`, biology), "course")
-			limited.refused(t, tool, `{groupid: 1}`, "no group 1")
+			limited.refused(t, tool, `{groupid: 1}`, "limited to certain courses")
 		}
 	})
 

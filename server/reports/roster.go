@@ -6,8 +6,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/bedel-mcp/bedel/gen/moodle/enrol"
 	"github.com/bedel-mcp/bedel/gen/moodle/group"
+	"github.com/bedel-mcp/bedel/server/fast"
 )
 
 // enrolled returns who can enter the course today, or only that user if not
@@ -33,6 +33,17 @@ func (k *course) enrolled(ctx context.Context, only int64) (map[int64]bool, erro
 	enrolled := map[int64]bool{}
 	var id, graded int64
 	return enrolled, k.scan(ctx, []any{&id, &graded}, func() { enrolled[id] = graded > 0 }, query, args...)
+}
+
+// current is [course.enrolled] for those whom the report may be about.
+func (k *course) current(ctx context.Context) (map[int64]bool, error) {
+	if k.own {
+		return map[int64]bool{k.me(): true}, nil
+	}
+	if err := k.requireClass(); err != nil {
+		return nil, err
+	}
+	return k.enrolled(ctx, 0)
 }
 
 // ids splits a list of ids. Anything else in it becomes 0, which matches no row.
@@ -67,32 +78,36 @@ func (k *course) roster(ctx context.Context, q rosterQuery) ([]student, error) {
 	if k.own {
 		return []student{{person: k.myself()}}, nil
 	}
-	if err := k.requireClass(); err != nil {
+	enrolled, err := k.current(ctx)
+	if err != nil {
 		return nil, err
 	}
-	fields := "id,fullname"
+	fields := []string{"id", "fullname"}
 	if q.lastAccess {
-		fields += ",lastcourseaccess"
+		fields = append(fields, "lastcourseaccess")
 	}
-	options := []enrol.GetEnrolledUsersParamsOption{{Name: "userfields", Value: fields}, {Name: "groupid", Value: strconv.FormatInt(k.groupID, 10)}}
+	args, options := map[string]any{"courseid": k.CourseID}, []any(nil)
+	if k.groupID != 0 {
+		options = append(options, map[string]any{"name": "groupid", "value": strconv.FormatInt(k.groupID, 10)})
+	}
 	if q.capability != "" {
-		options = append(options, enrol.GetEnrolledUsersParamsOption{Name: "withcapability", Value: q.capability})
+		options = append(options, map[string]any{"name": "withcapability", "value": q.capability})
 	}
-	users, err := enrol.GetEnrolledUsers(ctx, k.call, enrol.GetEnrolledUsersParams{CourseID: k.CourseID, Options: options})
+	if options != nil {
+		args["options"] = options
+	}
+	reply, err := fast.EnrolledUsers(ctx, k.call, args, fields...)
 	if err != nil {
 		return nil, err
 	}
-	enrolled, err := k.enrolled(ctx, 0)
-	if err != nil {
-		return nil, err
-	}
+	users, _ := reply.([]any)
 	var students []student
 	for _, u := range users {
-		if graded, active := enrolled[u.ID]; graded || active && q.capability != "" {
-			s := student{person: person{u.ID, u.FullName}}
-			if !u.Unset.Has("lastcourseaccess") {
-				s.lastAccess = &u.LastCourseAccess
-			}
+		s := student{person: person{field[int64](u, "id"), field[string](u, "fullname")}}
+		if seen, shown := field[any](u, "lastcourseaccess").(int64); shown {
+			s.lastAccess = &seen
+		}
+		if graded, active := enrolled[s.UserID]; graded || active && q.capability != "" {
 			students = append(students, s)
 		}
 	}
