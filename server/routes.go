@@ -13,6 +13,7 @@ import (
 	"github.com/bedel-mcp/bedel/server/gateway"
 	"github.com/bedel-mcp/bedel/server/keys"
 	"github.com/bedel-mcp/bedel/server/mcpapi"
+	"github.com/bedel-mcp/bedel/server/panel/ui"
 	"github.com/bedel-mcp/bedel/server/redact"
 	"github.com/bedel-mcp/bedel/server/signin"
 	"github.com/gin-gonic/gin"
@@ -44,7 +45,13 @@ func (s *Server) Handler() (http.Handler, error) {
 	})
 	s.Plugin.Register(routes, s.Address.URL+"/mcp")
 	routes.Any("/files/*link", gin.WrapH(s.Files.Handler()))
-	routes.GET(signin.CallbackPath, s.SignIn.Callback)
+
+	web, err := ui.New(routes, ui.Config{URL: s.Address.URL, Members: s.Members, Site: s.Site, Secret: s.Store.Secret, Logger: s.Logger, Simulated: s.Simulated})
+	if err != nil {
+		return nil, err
+	}
+	engine.NoRoute(web.NotFound)
+	web.Routes.GET(signin.CallbackPath, s.SignIn.Callback)
 	return engine, nil
 }
 

@@ -15,6 +15,7 @@ import (
 	"github.com/bedel-mcp/bedel/server/files"
 	"github.com/bedel-mcp/bedel/server/gateway"
 	"github.com/bedel-mcp/bedel/server/keys"
+	"github.com/bedel-mcp/bedel/server/members"
 	"github.com/bedel-mcp/bedel/server/pluginapi"
 	"github.com/bedel-mcp/bedel/server/settings"
 	"github.com/bedel-mcp/bedel/server/signin"
@@ -29,6 +30,8 @@ type Config struct {
 	Settings settings.Settings
 	Address  Address
 	Logger   *slog.Logger
+	// Simulated says that Site is the simulated school.
+	Simulated bool
 }
 
 // Server is one Bedel. Commands use its parts without serving.
@@ -36,6 +39,7 @@ type Server struct {
 	Config
 	Keys    *keys.Service
 	Audit   *audit.Log
+	Members *members.Service
 	Gateway *gateway.Gateway
 	Plugin  *pluginapi.Handler
 	SignIn  *signin.Service
@@ -52,7 +56,7 @@ func New(ctx context.Context, config Config) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{Config: config, Audit: audit.New(config.Store, config.Logger)}
+	s := &Server{Config: config, Audit: audit.New(config.Store, config.Logger), Members: members.New(config.Store)}
 	s.Files = files.New(files.Config{Store: s.Store, Keys: registry, Origin: s.Address.URL, Settings: s.Settings, Logger: s.Logger})
 	s.Gateway = gateway.New(gateway.Config{
 		Site: s.Site, Store: s.Store, Keys: registry, Audit: s.Audit, Limits: s.Settings.Limits, Logger: s.Logger,
@@ -111,6 +115,7 @@ func (s *Server) sweep(ctx context.Context) {
 			s.Gateway.Sweep(ctx),
 			s.SignIn.Sweep(ctx),
 			s.Keys.Sweep(ctx),
+			s.Members.Sweep(ctx),
 			s.Files.Sweep(ctx),
 			s.Audit.Prune(ctx, time.Now().Add(-s.Settings.Limits.AuditRetention.Duration)),
 		)
