@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 	"testing"
@@ -97,15 +96,12 @@ func callWrappers(t *testing.T, site *moodletest.Site, c *catalog.Catalog, calls
 	return outcomes
 }
 
-// asksAnotherServer matches the reads that can make Moodle contact a conference server.
-var asksAnotherServer = regexp.MustCompile(`^mod_bigbluebuttonbn_(can_join|meeting_info|get_recordings)`)
-
 func TestSweepOfReadFunctions(t *testing.T) {
 	site := moodletest.Open(t)
 	course, c := site.Course(t, moodletest.Allowed, moodletest.AllowedMark), site.Catalog(t)
 	calls := make(map[string]map[string]any)
 	for _, e := range c.Entries() {
-		if args, ok := course.Arguments(e.Function); ok && e.Effect == catalog.Read && !asksAnotherServer.MatchString(e.Name) {
+		if args, ok := course.Arguments(e.Function); ok && e.Effect == catalog.Read && !moodletest.AsksConferenceServer(e.Name) {
 			calls[e.Name] = args
 		}
 	}

@@ -292,3 +292,10 @@ func (b *builder) word(name string) (string, bool) {
 	word, ok := b.course.Texts[name]
 	return word, ok
 }
+
+// AsksConferenceServer reports whether a function can make Moodle contact its
+// BigBlueButton server. Call it only after pointing that at a server of the test.
+func AsksConferenceServer(function string) bool {
+	name, ok := strings.CutPrefix(function, "mod_bigbluebuttonbn_")
+	return ok && name != "get_bigbluebuttonbns_by_courses" && name != "view_bigbluebuttonbn"
+}

@@ -66,7 +66,7 @@ func TestReadsAnswer(t *testing.T) {
 			reads++
 		}
 		args, ok := course.Arguments(e.Function)
-		if !ok {
+		if !ok || AsksConferenceServer(e.Name) {
 			continue
 		}
 		if _, err := e.Check(args); err != nil {

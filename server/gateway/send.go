@@ -1,15 +1,18 @@
 package gateway
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"runtime/debug"
 	"slices"
+	"strings"
 
 	"github.com/bedel-mcp/bedel/gen/rest"
 	"github.com/bedel-mcp/bedel/generator/catalog"
+	"github.com/bedel-mcp/bedel/server/moodledb"
 	"github.com/bedel-mcp/bedel/server/redact"
 )
 
@@ -130,21 +133,23 @@ func (c *Call) send(ctx context.Context, target *Call) (rest.Reply, error) {
 	return reply, nil
 }
 
-// explain looks at the site again after a refusal that an upgrade or maintenance
-// could have caused, and names that cause if it finds it.
+// explain names an upgrade or maintenance if that is what caused a refusal.
 func (g *Gateway) explain(ctx context.Context, function string, err error) error {
-	refusal, _ := errors.AsType[*rest.Error](err)
-	_, badStatus := errors.AsType[*rest.StatusError](err)
-	siteChanged := badStatus || refusal != nil && (refusal.UnknownFunction() || refusal.Code == "accessexception" || refusal.Code == "sitemaintenance")
-	if !siteChanged || errors.Is(err, rest.ErrOutcomeUnknown) {
+	if errors.Is(err, rest.ErrOutcomeUnknown) {
 		return err
 	}
-	g.refresh(ctx)
-	if g.config.Site.Catalog().Function(function) == nil {
-		return fmt.Errorf("%s is gone from this site, probably after an upgrade. The catalogue is refreshed: search again with moodle_find_tools", function)
+	refusal, refused := errors.AsType[*rest.Error](err)
+	if refused && (strings.HasPrefix(refusal.Code, "invalidrecord") || refusal.Code == "accessexception") {
+		// With debugging off, a removed function and a wrong id get one answer.
+		var id int64
+		if errors.Is(g.config.Site.DB.QueryRow(ctx, `SELECT id FROM {external_functions} WHERE name = ?`, function).Scan(&id), moodledb.ErrNotFound) {
+			g.refresh(ctx)
+			return fmt.Errorf("%s is gone from this site, probably after an upgrade: search again with moodle_find_tools", function)
+		}
 	}
-	if closedErr := closed(g.config.Site.Status()); closedErr != nil {
-		return closedErr
+	if status, ok := errors.AsType[*rest.StatusError](err); ok && status.Maintenance || refused && refusal.Code == "sitemaintenance" {
+		g.refresh(ctx)
+		return cmp.Or(closed(g.config.Site.Status()), err)
 	}
 	return err
 }

@@ -181,7 +181,7 @@ func (s *readOnlySweep) try(t *testing.T, e catalog.Entry, call readOnlyCaller, 
 		found.reads++
 	}
 	required, ok := s.course.Arguments(e.Function)
-	if !ok {
+	if !ok || moodletest.AsksConferenceServer(e.Name) {
 		return
 	}
 	all, _ := s.course.AllArguments(e.Function)
