@@ -15,7 +15,6 @@ import (
 	"github.com/bedel-mcp/bedel/server/mcpapi"
 	"github.com/bedel-mcp/bedel/server/panel/ui"
 	"github.com/bedel-mcp/bedel/server/redact"
-	"github.com/bedel-mcp/bedel/server/signin"
 	"github.com/gin-gonic/gin"
 )
 
@@ -51,7 +50,7 @@ func (s *Server) Handler() (http.Handler, error) {
 		return nil, err
 	}
 	engine.NoRoute(web.NotFound)
-	web.Routes.GET(signin.CallbackPath, s.SignIn.Callback)
+	s.SignIn.Register(web)
 	return engine, nil
 }
 

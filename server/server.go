@@ -63,7 +63,7 @@ func New(ctx context.Context, config Config) (*Server, error) {
 		Extensions: s.extensions(),
 	})
 	s.Keys = keys.NewService(registry, s.Site, s.Gateway.Policy)
-	s.SignIn = signin.New(signin.Config{Store: s.Store, Site: s.Site, URL: s.Address.URL, Logger: s.Logger})
+	s.SignIn = signin.New(signin.Config{Store: s.Store, Site: s.Site, URL: s.Address.URL})
 	s.Plugin = &pluginapi.Handler{Store: s.Store, Site: s.Site, Keys: s.Keys, Logger: s.Logger, Deliver: s.SignIn.Deliver}
 	return s, nil
 }

@@ -5,7 +5,9 @@
 package keys
 
 import (
+	"crypto/rand"
 	"errors"
+	"strings"
 	"time"
 
 	"github.com/bedel-mcp/bedel/server/policy"
@@ -31,6 +33,10 @@ const (
 	Administrator Party = "administrator"
 	// Plugin is local_mcpconnector.
 	Plugin Party = "plugin"
+	// OAuth is a person who connected a client. The key is the grant.
+	OAuth Party = "oauth"
+	// ParentKey suspends the keys within a suspended key.
+	ParentKey Party = "parent key"
 )
 
 // Key is what is known of a key. It never exposes the JWT or the Moodle token.
@@ -46,6 +52,8 @@ type Key struct {
 	Created     time.Time `json:"created"`
 	// Expires is zero for a key that never expires.
 	Expires time.Time `json:"expires,omitzero"`
+	// Parent is the key that this one is within, if any: see [Registry.Narrow].
+	Parent string `json:"parent,omitempty"`
 
 	stored      Status // Status, were it not for the expiry.
 	serial      string
@@ -55,12 +63,12 @@ type Key struct {
 }
 
 const columns = `name, origin, user_id, username, limits, status, suspended_by, created_at, expires_at,
-	serial, signed_until, token, minted_id, id`
+	serial, signed_until, token, minted_id, parent, id`
 
 // fields serves both as a statement's arguments and as Scan's destinations.
 func (k *Key) fields() []any {
 	return []any{&k.Name, &k.Origin, &k.UserID, &k.Username, store.JSON(&k.Limits), &k.stored, &k.SuspendedBy,
-		store.Time(&k.Created), store.Time(&k.Expires), &k.serial, store.Time(&k.signedUntil), &k.sealedToken, &k.mintedID, &k.ID}
+		store.Time(&k.Created), store.Time(&k.Expires), &k.serial, store.Time(&k.signedUntil), &k.sealedToken, &k.mintedID, &k.Parent, &k.ID}
 }
 
 func scan(row store.Scanner) (Key, error) {
@@ -68,6 +76,12 @@ func scan(row store.Scanner) (Key, error) {
 	err := row.Scan(k.fields()...)
 	k.deriveStatus()
 	return k, err
+}
+
+// begin makes k a new, active key.
+func (k *Key) begin() {
+	k.ID, k.Created = strings.ToLower(rand.Text()[:10]), time.Now().UTC().Truncate(time.Microsecond)
+	k.stored, k.Status = Active, Active
 }
 
 func (k *Key) deriveStatus() {

@@ -18,7 +18,12 @@ type Registry struct {
 	byID  *sql.Stmt
 }
 
-const selectKeys = `SELECT ` + columns + ` FROM access_keys`
+const (
+	selectKeys = `SELECT ` + columns + ` FROM access_keys`
+	insertKey  = `INSERT INTO access_keys (` + columns + `) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`
+	updateKey  = `UPDATE access_keys SET name = ?, origin = ?, user_id = ?, username = ?, limits = ?, status = ?, suspended_by = ?,
+		created_at = ?, expires_at = ?, serial = ?, signed_until = ?, token = ?, minted_id = ?, parent = ? WHERE id = ?`
+)
 
 // NewRegistry returns the keys in st.
 func NewRegistry(ctx context.Context, st *store.Store) (*Registry, error) {
@@ -75,7 +80,7 @@ func (r *Registry) List(ctx context.Context, f Filter) ([]Key, error) {
 }
 
 func (r *Registry) insert(ctx context.Context, k *Key) error {
-	_, err := r.store.ExecContext(ctx, `INSERT INTO access_keys (`+columns+`) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`, k.fields()...)
+	_, err := r.store.ExecContext(ctx, insertKey, k.fields()...)
 	return err
 }
 
@@ -85,13 +90,19 @@ func (r *Registry) update(ctx context.Context, id string, change func(*Key) erro
 		if k, err = get(ctx, tx.StmtContext(ctx, r.byID), id); err != nil {
 			return err
 		}
+		serial := k.serial
 		if err := change(&k); err != nil {
 			return err
 		}
-		_, err := tx.ExecContext(ctx, `UPDATE access_keys SET name = ?, origin = ?, user_id = ?, username = ?, limits = ?,
-			status = ?, suspended_by = ?, created_at = ?, expires_at = ?, serial = ?, signed_until = ?, token = ?, minted_id = ?
-			WHERE id = ?`, k.fields()...)
-		return err
+		if k.Parent != "" && k.stored != Revoked {
+			if err := r.checkWithinParent(ctx, tx, &k); err != nil {
+				return err
+			}
+		}
+		if _, err := tx.ExecContext(ctx, updateKey, k.fields()...); err != nil {
+			return err
+		}
+		return r.fitChildren(ctx, tx, k, k.serial != serial)
 	})
 	k.deriveStatus()
 	return k, err

@@ -2,7 +2,6 @@ package keys
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"strings"
@@ -56,8 +55,7 @@ func (s *Service) Create(ctx context.Context, spec Spec) (Issued, error) {
 	if err != nil {
 		return Issued{}, err
 	}
-	k.ID, k.stored, k.Created = strings.ToLower(rand.Text()[:10]), Active, time.Now().UTC().Truncate(time.Microsecond)
-	k.deriveStatus()
+	k.begin()
 	token := site.Token{Secret: strings.TrimSpace(spec.Token)}
 	if token.Secret == "" {
 		token, err = s.mint(ctx, k)
@@ -122,6 +120,9 @@ func (s *Service) Rotate(ctx context.Context, id string, expires *time.Time) (Is
 	was, err := s.unrevoked(ctx, id)
 	if err != nil {
 		return Issued{}, err
+	}
+	if was.Origin == OAuth {
+		return Issued{}, errors.New("an OAuth grant has no key to show, and rotates its own tokens: revoke it, and connect the client again")
 	}
 	if expires == nil {
 		expires = &was.Expires

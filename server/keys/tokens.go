@@ -96,11 +96,11 @@ func (s *Service) dispose(ctx context.Context, k Key) error {
 // withdrawREST takes back what [site.Admin.GrantREST] gave for a key made from a
 // given token, unless another such key of the user still needs it.
 func (s *Service) withdrawREST(ctx context.Context, k Key) error {
-	if k.mintedID != 0 {
+	if k.mintedID != 0 || k.Parent != "" {
 		return nil
 	}
 	var others int
-	err := s.store.QueryRowContext(ctx, `SELECT COUNT(*) FROM access_keys WHERE user_id = ? AND minted_id = 0 AND status <> 'revoked'`, k.UserID).Scan(&others)
+	err := s.store.QueryRowContext(ctx, `SELECT COUNT(*) FROM access_keys WHERE user_id = ? AND minted_id = 0 AND parent = '' AND status <> 'revoked'`, k.UserID).Scan(&others)
 	if err != nil || others > 0 {
 		return err
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
+	"time"
 )
 
 // Course is a Moodle course. The site's front page does not count as one.
@@ -43,6 +44,19 @@ func (db *DB) FindCourse(ctx context.Context, text string) (Course, error) {
 // SearchCourses returns up to limit courses whose names hold every word of text.
 func (db *DB) SearchCourses(ctx context.Context, text string, limit int) ([]Course, error) {
 	return courses.search(ctx, db, text, limit, func(Course) bool { return true })
+}
+
+// EnrolledCourses returns up to limit courses, newest first, that the user has
+// an active enrolment in. A hidden course counts only for its staff.
+func (db *DB) EnrolledCourses(ctx context.Context, userID int64, limit int) ([]Course, error) {
+	now := time.Now().Unix()
+	return Collect(ctx, db, courses.scan, courses.query+`id IN (
+			SELECT e.courseid FROM {enrol} e JOIN {user_enrolments} u ON u.enrolid = e.id
+			WHERE u.userid = ? AND e.status = 0 AND u.status = 0 AND u.timestart <= ? AND (u.timeend = 0 OR u.timeend > ?))
+		AND (visible = 1 OR id IN (
+			SELECT x.instanceid FROM {role_assignments} a JOIN {role} r ON r.id = a.roleid JOIN {context} x ON x.id = a.contextid
+			WHERE a.userid = ? AND x.contextlevel = 50 AND r.archetype IN ('manager', 'editingteacher', 'teacher')))
+		ORDER BY id DESC LIMIT ?`, userID, now, now, userID, limit)
 }
 
 // Courses returns those of the courses that exist, by id.

@@ -23,6 +23,7 @@ type Settings struct {
 	Limits Limits `toml:"limits"`
 	Moodle Moodle `toml:"moodle"`
 	Files  Files  `toml:"files"`
+	OAuth  OAuth  `toml:"oauth"`
 	// Effects overrides the effect of functions, by name.
 	Effects map[string]Effect `toml:"effects"`
 }
@@ -32,6 +33,12 @@ type Settings struct {
 type Moodle struct {
 	MaxInputVars int  `toml:"max_input_vars"`
 	PostMaxSize  Size `toml:"post_max_size"`
+}
+
+// OAuth holds the choices for clients that connect through OAuth.
+type OAuth struct {
+	// MetadataDocuments lets a client name itself by a URL, which Bedel fetches.
+	MetadataDocuments bool `toml:"metadata_documents"`
 }
 
 // Effect is a [catalog.Effect] that can only be written by name.
@@ -52,6 +59,9 @@ type Limits struct {
 	LongCallTime   Duration `toml:"long_call_time"`
 	ConfirmTime    Duration `toml:"confirm_time"`
 	CursorTime     Duration `toml:"cursor_time"`
+	AccessTime     Duration `toml:"access_time"`
+	GrantTime      Duration `toml:"grant_time"`
+	GrantIdleTime  Duration `toml:"grant_idle_time"`
 	AuditRetention Duration `toml:"audit_retention"`
 }
 
@@ -59,7 +69,7 @@ const minPageCharacters = 1000
 
 // Default returns the settings that hold without a file.
 func Default() Settings {
-	return Settings{Files: defaultFiles, Limits: Limits{
+	return Settings{OAuth: OAuth{MetadataDocuments: true}, Files: defaultFiles, Limits: Limits{
 		RequestSize:    Size{4 << 20},
 		PageCharacters: 24_000,
 		ReplySize:      Size{128 << 20},
@@ -73,6 +83,9 @@ func Default() Settings {
 		LongCallTime:   Duration{330 * time.Second},
 		ConfirmTime:    Duration{5 * time.Minute},
 		CursorTime:     Duration{15 * time.Minute},
+		AccessTime:     Duration{time.Hour},
+		GrantTime:      Duration{90 * day},
+		GrantIdleTime:  Duration{30 * day},
 		AuditRetention: Duration{365 * day},
 	}}
 }

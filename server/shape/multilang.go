@@ -19,6 +19,10 @@ var (
 	langAttr   = regexp.MustCompile(`(?i)\slang="([a-z0-9_-]+)"`)
 )
 
+// Name returns a name from Moodle's database, such as a course's, as plain text
+// in one language.
+func Name(stored, lang string) string { return unescape(resolveLanguages(stored, lang)) }
+
 // resolveLanguages keeps one translation of each multilang passage, in the
 // markup of Moodle's filter or of the {mlang} filter.
 func resolveLanguages(s, lang string) string {

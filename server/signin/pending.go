@@ -6,8 +6,6 @@ import (
 	"database/sql"
 	"encoding/json"
 	"errors"
-	"net/http"
-	"strings"
 	"time"
 
 	"github.com/bedel-mcp/bedel/server/secret"
@@ -21,6 +19,8 @@ const (
 	// maxPending bounds what strangers can make the store hold. Beyond it the
 	// oldest go, so a flood that has ended keeps nobody out.
 	maxPending = 10_000
+
+	browserCookie = "browser"
 )
 
 // Pending holds values, encrypted, each for one browser and for [Life].
@@ -34,13 +34,10 @@ func NewPending[T any](s *Service, kind string) Pending[T] { return Pending[T]{s
 
 // Hold stores a value for the request's browser, and returns its id.
 func (p Pending[T]) Hold(c *gin.Context, value T) (string, error) {
-	browser := p.service.browser(c)
+	browser := p.service.web.Cookie(c, browserCookie)
 	if browser == "" {
 		browser = rand.Text()
-		// Lax, because the way back from Moodle starts on another site.
-		http.SetCookie(c.Writer, &http.Cookie{
-			Name: p.service.cookieName(), Value: browser, Path: "/", HttpOnly: true, Secure: p.service.secure(), SameSite: http.SameSiteLaxMode,
-		})
+		p.service.web.SetCookie(c, browserCookie, browser, 0)
 	}
 	id := rand.Text()
 	return id, p.put(c.Request.Context(), id, secret.Digest(browser), value)
@@ -56,7 +53,7 @@ func (p Pending[T]) Take(c *gin.Context, id string) (T, error) { return p.forBro
 
 func (p Pending[T]) forBrowser(c *gin.Context, id string, read func(context.Context, string) (T, string, error)) (T, error) {
 	value, browser, err := read(c.Request.Context(), id)
-	if err == nil && browser != secret.Digest(p.service.browser(c)) {
+	if err == nil && browser != secret.Digest(p.service.web.Cookie(c, browserCookie)) {
 		return *new(T), ErrOtherBrowser
 	}
 	return value, err
@@ -116,20 +113,4 @@ func (p Pending[T]) take(ctx context.Context, id string) (T, string, error) {
 func (s *Service) Sweep(ctx context.Context) error {
 	_, err := s.config.Store.ExecContext(ctx, `DELETE FROM pending_signins WHERE expires_at < ?`, store.Time(new(time.Now())))
 	return err
-}
-
-func (s *Service) secure() bool { return strings.HasPrefix(s.config.URL, "https:") }
-
-// cookieName has the prefix that keeps sibling hosts, such as Moodle's, from
-// setting the cookie.
-func (s *Service) cookieName() string {
-	if s.secure() {
-		return "__Host-bedel_browser"
-	}
-	return "bedel_browser"
-}
-
-func (s *Service) browser(c *gin.Context) string {
-	value, _ := c.Cookie(s.cookieName()) // Without one it is empty.
-	return value
 }

@@ -18,7 +18,6 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"errors"
-	"log/slog"
 	"net/http"
 	"net/url"
 	"strings"
@@ -26,6 +25,7 @@ import (
 
 	"github.com/bedel-mcp/bedel/server/keys"
 	"github.com/bedel-mcp/bedel/server/moodledb"
+	"github.com/bedel-mcp/bedel/server/panel/ui"
 	"github.com/bedel-mcp/bedel/server/pluginapi"
 	"github.com/bedel-mcp/bedel/server/secret"
 	"github.com/bedel-mcp/bedel/server/site"
@@ -49,13 +49,13 @@ type Config struct {
 	Store *store.Store
 	Site  *site.Site
 	// URL is the server's origin.
-	URL    string
-	Logger *slog.Logger
+	URL string
 }
 
 // Service signs people in.
 type Service struct {
 	config   Config
+	web      *ui.Web
 	handlers map[string]Handler
 	begun    Pending[attempt]
 	arrived  Pending[attempt]
@@ -88,6 +88,12 @@ func New(config Config) *Service {
 	return s
 }
 
+// Register adds the callback. Call it before serving.
+func (s *Service) Register(web *ui.Web) {
+	s.web = web
+	web.Routes.GET(CallbackPath, s.callback)
+}
+
 // Handle sets the handler of a purpose. Call it before serving.
 func (s *Service) Handle(purpose string, h Handler) { s.handlers[purpose] = h }
 
@@ -109,7 +115,8 @@ type state struct {
 // the rate.
 //
 // Browsers apply a page's form-action policy to every redirect after a form,
-// and a site's login may be anywhere: reach Begin by a link.
+// and a site's login may be anywhere: reach Begin by a link, or from a page
+// with [ui.AllowLeaving].
 func (s *Service) Begin(c *gin.Context, purpose, data string) error {
 	connection, err := pluginapi.LoadConnection(c.Request.Context(), s.config.Store)
 	if err != nil {
@@ -126,7 +133,6 @@ func (s *Service) Begin(c *gin.Context, purpose, data string) error {
 	text := base64.RawURLEncoding.EncodeToString(payload)
 	mac := hmac.New(sha256.New, []byte(connection.Secret))
 	mac.Write([]byte(text))
-	c.Header("Cache-Control", "no-store")
 	c.Redirect(http.StatusSeeOther, s.config.Site.URL+"/local/mcpconnector/authorize.php?state="+text+"."+hex.EncodeToString(mac.Sum(nil)))
 	return nil
 }
@@ -161,8 +167,7 @@ func (s *Service) Deliver(ctx context.Context, d pluginapi.Delivery) (string, er
 	return s.config.URL + CallbackPath + "?" + url.Values{"id": {st.ID}, "ticket": {ticket}}.Encode(), nil
 }
 
-// Callback answers at [CallbackPath].
-func (s *Service) Callback(c *gin.Context) {
+func (s *Service) callback(c *gin.Context) {
 	a, err := s.arrived.Take(c, c.Query("id"))
 	if err == nil && (a.Ticket != secret.Digest(c.Query("ticket")) || s.handlers[a.Purpose] == nil) {
 		err = ErrExpired
@@ -172,7 +177,7 @@ func (s *Service) Callback(c *gin.Context) {
 		who.User, err = s.Admit(c.Request.Context(), a.UserID)
 	}
 	if err != nil {
-		s.Fail(c, err)
+		Fail(c, err)
 		return
 	}
 	s.handlers[a.Purpose](c, who)

@@ -145,9 +145,14 @@ func (s *Store) Transact(ctx context.Context, work func(*sql.Tx) error) error {
 // Scanner is a *sql.Row or *sql.Rows.
 type Scanner interface{ Scan(dest ...any) error }
 
+// Querier is a [*Store] or a transaction.
+type Querier interface {
+	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
+}
+
 // Collect runs a query and reads each row with scan. No rows give an empty,
 // non-nil list.
-func Collect[T any](ctx context.Context, s *Store, scan func(Scanner) (T, error), query string, args ...any) ([]T, error) {
+func Collect[T any](ctx context.Context, s Querier, scan func(Scanner) (T, error), query string, args ...any) ([]T, error) {
 	rows, err := s.QueryContext(ctx, query, args...)
 	if err != nil {
 		return nil, err

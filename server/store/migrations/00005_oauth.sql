@@ -6,3 +6,27 @@ CREATE TABLE pending_signins (
     expires_at BIGINT NOT NULL
 );
 CREATE INDEX pending_signins_expiry ON pending_signins (expires_at);
+
+ALTER TABLE access_keys ADD COLUMN parent TEXT NOT NULL DEFAULT ''; -- The key that this one is within.
+CREATE INDEX access_keys_parent ON access_keys (parent);
+
+CREATE TABLE oauth_clients (
+    id            TEXT PRIMARY KEY,
+    name          TEXT NOT NULL,
+    redirect_uris TEXT NOT NULL,
+    created_at    BIGINT NOT NULL
+);
+CREATE INDEX oauth_clients_created ON oauth_clients (created_at);
+
+CREATE TABLE oauth_grants (
+    id         TEXT PRIMARY KEY,
+    client_id  TEXT NOT NULL,
+    user_id    BIGINT NOT NULL,
+    key_id     TEXT NOT NULL,   -- Empty until the code is exchanged.
+    generation BIGINT NOT NULL, -- Of the one token that works: 0 is the code, then each refresh token.
+    consent    TEXT NOT NULL,   -- Sealed.
+    expires_at BIGINT NOT NULL  -- Of that token.
+);
+CREATE INDEX oauth_grants_client ON oauth_grants (client_id);
+CREATE INDEX oauth_grants_user ON oauth_grants (user_id, expires_at);
+CREATE INDEX oauth_grants_key ON oauth_grants (key_id);
