@@ -4,6 +4,7 @@ import (
 	"github.com/bedel-mcp/bedel/generator/catalog"
 	"github.com/bedel-mcp/bedel/server/fast"
 	"github.com/bedel-mcp/bedel/server/gateway"
+	"github.com/bedel-mcp/bedel/server/implied"
 	"github.com/bedel-mcp/bedel/server/policy"
 	"github.com/bedel-mcp/bedel/server/reports"
 )
@@ -13,6 +14,7 @@ import (
 func (s *Server) extensions() []gateway.Extension {
 	var all []gateway.Extension
 	all = append(all, s.Files.Extensions()...)
+	all = append(all, implied.Extensions()...)
 	all = append(all, fast.Extensions()...)
 	all = append(all, reports.Extensions()...)
 	return all

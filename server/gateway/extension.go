@@ -19,6 +19,8 @@ type Extension struct {
 	// Uses are the other functions that the hooks may call even if the key's
 	// allowed tools leave them out. Every other limit still holds.
 	Uses []string
+	// Defaults give, by name, the top-level arguments that a request left out.
+	Defaults map[string]Default
 	// Prepare runs once the arguments are valid and allowed, before any item of
 	// the request is sent. It can read, refuse, and ask for confirmation. A
 	// confirmed call is prepared again.

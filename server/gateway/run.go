@@ -126,6 +126,9 @@ func (s *Session) prepare(ctx context.Context, req *Request, u *usage) ([]*Call,
 			maps.Copy(args, req.Each[i])
 		}
 		errs[i] = guarded(ctx, &Call{Session: s, Entry: entry}, func(ctx context.Context) (err error) {
+			if args, err = s.withDefaults(ctx, entry, args, req, u); err != nil {
+				return err
+			}
 			if calls[i], err = s.newCall(ctx, entry, args, req, u); err != nil {
 				return err
 			}

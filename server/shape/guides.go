@@ -148,7 +148,7 @@ var guides = map[string]guide{
 
 	gradesFunction: {
 		arguments: map[string]string{"userid": "one student, with feedback; leave out for the class. Students must give their own"},
-		hints:     map[string]string{"userid": "omit for the class; students give their own"},
+		hints:     map[string]string{"userid": "omit for the class, or a student's own"},
 	},
 	"mod_assign_get_assignments": {
 		note:    "id is the assignmentid that other functions take. grade is the maximum; a negative one is minus the id of a scale.",
@@ -169,8 +169,8 @@ var guides = map[string]guide{
 	},
 
 	"core_calendar_get_calendar_events": {
-		hints:   map[string]string{"events": "course events need courseids"},
-		note:    "Without events.courseids, only personal and site events are returned.",
+		hints:   map[string]string{"events": "omit for all my courses"},
+		note:    "Without events, it covers all my courses and groups. With it, only the courses and groups that it names.",
 		example: `{"events":{"courseids":[2]},"options":{"timestart":"2027-01-01","timeend":"2027-01-31"}}`,
 	},
 	"core_calendar_create_calendar_events": {
@@ -217,7 +217,7 @@ var guides = map[string]guide{
 			"read":     "0 unread, 1 read, 2 both",
 		},
 		hints: map[string]string{
-			"useridto": "your id", "type": "conversations|notifications|both", "read": "0 unread, 1 read (default), 2 both",
+			"useridto": "your id", "type": "conversations|notifications|both", "read": "0 unread, 1 read, 2 both (default)",
 		},
 		example: `{"useridto":2,"read":2,"limitnum":20}`,
 	},

@@ -37,7 +37,7 @@ var curated = []curatedTool{
 	{"core_course_get_contents", "A course's outline: sections and activities, with their cmids."},
 	{"core_enrol_get_enrolled_users", "A course's participants."},
 	{"gradereport_user_get_grade_items", "A course's grades: the whole class, or one student with userid."},
-	{"core_calendar_get_calendar_events", "Calendar events. Name the courses in events.courseids."},
+	{"core_calendar_get_calendar_events", "Calendar events, deadlines included."},
 	{"mod_assign_get_assignments", "Assignments and their due dates; all my courses without courseids."},
 	{"mod_forum_get_forum_discussions", "A forum's discussions, latest first. forumid is the instance id, not the cmid."},
 	{"core_message_get_messages", "Messages or notifications sent to useridto (0: to anyone, from useridfrom)."},
