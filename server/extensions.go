@@ -5,6 +5,7 @@ import (
 	"github.com/bedel-mcp/bedel/server/fast"
 	"github.com/bedel-mcp/bedel/server/gateway"
 	"github.com/bedel-mcp/bedel/server/implied"
+	"github.com/bedel-mcp/bedel/server/pluginsite"
 	"github.com/bedel-mcp/bedel/server/policy"
 	"github.com/bedel-mcp/bedel/server/reports"
 )
@@ -17,6 +18,7 @@ func (s *Server) extensions() []gateway.Extension {
 	all = append(all, implied.Extensions()...)
 	all = append(all, fast.Extensions()...)
 	all = append(all, reports.Extensions()...)
+	all = append(all, pluginsite.Extensions(s.Files)...)
 	return all
 }
 

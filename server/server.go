@@ -11,12 +11,14 @@ import (
 	"sync"
 	"time"
 
+	plugincontract "github.com/bedel-mcp/bedel/plugin-contract"
 	"github.com/bedel-mcp/bedel/server/audit"
 	"github.com/bedel-mcp/bedel/server/files"
 	"github.com/bedel-mcp/bedel/server/gateway"
 	"github.com/bedel-mcp/bedel/server/keys"
 	"github.com/bedel-mcp/bedel/server/members"
 	"github.com/bedel-mcp/bedel/server/pluginapi"
+	"github.com/bedel-mcp/bedel/server/pluginsite"
 	"github.com/bedel-mcp/bedel/server/settings"
 	"github.com/bedel-mcp/bedel/server/signin"
 	"github.com/bedel-mcp/bedel/server/site"
@@ -60,7 +62,7 @@ func New(ctx context.Context, config Config) (*Server, error) {
 	s.Files = files.New(files.Config{Store: s.Store, Keys: registry, Origin: s.Address.URL, Settings: s.Settings, Logger: s.Logger})
 	s.Gateway = gateway.New(gateway.Config{
 		Site: s.Site, Store: s.Store, Keys: registry, Audit: s.Audit, Limits: s.Settings.Limits, Logger: s.Logger,
-		Extensions: s.extensions(),
+		Extensions: s.extensions(), Withhold: plugincontract.Withheld,
 	})
 	s.Keys = keys.NewService(registry, s.Site, s.Gateway.Policy)
 	s.SignIn = signin.New(signin.Config{Store: s.Store, Site: s.Site, URL: s.Address.URL})
@@ -89,6 +91,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	defer background.Wait()
 	defer stop()
 	background.Go(func() { s.Site.Watch(ctx, s.Logger) })
+	background.Go(func() { pluginsite.Watch(ctx, s.Site, s.Logger) })
 	background.Go(func() { s.sweep(ctx) })
 
 	web := &http.Server{

@@ -24,5 +24,6 @@ func rootCommand() *cobra.Command {
 	root.AddCommand(searchCommand())
 	root.AddCommand(catalogCommand(), uninstallCommand())
 	root.AddCommand(demoCommand(), serveCommand(), keyCommand(), callCommand(), auditCommand())
+	root.AddCommand(pluginCommand())
 	return root
 }

@@ -15,7 +15,7 @@ func uninstallCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "uninstall --moodle DIR",
 		Short: "Remove from Moodle what set-up added",
-		Long:  "Remove from Moodle what set-up added. Stop the server first.\nThe keys that Bedel made stop working; the state directory is left as it is.",
+		Long:  "Remove from Moodle what set-up and `bedel plugin connect` added. Stop the server first.\nThe keys that Bedel made stop working; the state directory is kept.",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			return state.withServer(cmd, func(ctx context.Context, s *server.Server) error {
@@ -23,11 +23,19 @@ func uninstallCommand() *cobra.Command {
 				if err != nil {
 					return err
 				}
-				if len(plan) == 0 {
+				pluginPlan, err := pluginLink(s).DisconnectPlan(ctx)
+				if err != nil {
+					return err
+				}
+				if plan = append(pluginPlan, plan...); len(plan) == 0 {
 					fmt.Fprintln(cmd.ErrOrStderr(), "There is nothing of Bedel's in", s.Site.URL)
 					return nil
 				}
 				if err := cli.Confirm(cmd, yes, "Bedel will make these changes in "+s.Site.URL, plan); err != nil {
+					return err
+				}
+				// The plugin goes first: its record is among those that Uninstall deletes.
+				if err := pluginLink(s).Disconnect(ctx); err != nil {
 					return err
 				}
 				return s.Site.Uninstall(ctx)

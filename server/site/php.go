@@ -52,11 +52,29 @@ func (p *phpAdmin) DeleteToken(ctx context.Context, t Token) error {
 
 // runScript runs scripts that end in bedel::run, and turns a refusal into an error.
 func runScript(ctx context.Context, run func(context.Context, string, any, any) error, input, output any, names ...string) error {
+	return runText(ctx, run, script(append([]string{"common"}, names...)...), input, output)
+}
+
+// RunScript runs another package's script as set-up's own are run: after
+// common.php and services.php, and answering as bedel::run does. One that only
+// plans, with apply unset, also runs while an upgrade is due.
+func (s *Site) RunScript(ctx context.Context, text string, apply bool, input, output any) error {
+	if s.php == nil {
+		return ErrNoPHP
+	}
+	run := s.php.RunDuringUpgrade
+	if apply {
+		run = s.php.Run
+	}
+	return runText(ctx, run, script("common", "services")+strings.TrimPrefix(text, "<?php"), input, output)
+}
+
+func runText(ctx context.Context, run func(context.Context, string, any, any) error, text string, input, output any) error {
 	var answer struct {
 		Refusal string          `json:"refusal"`
 		Result  json.RawMessage `json:"result"`
 	}
-	switch err := run(ctx, script(append([]string{"common"}, names...)...), input, &answer); {
+	switch err := run(ctx, text, input, &answer); {
 	case err != nil:
 		return err
 	case answer.Refusal != "":

@@ -72,19 +72,12 @@ func roleServices(entries []catalog.Entry) []service {
 // change runs one of the scripts that list their steps, and take them if apply
 // is set. A plan and the change itself are thus the same code.
 func (s *Site) change(ctx context.Context, name string, cat *catalog.Catalog, apply bool) ([]string, error) {
-	if s.php == nil {
-		return nil, ErrNoPHP
-	}
-	run := s.php.RunDuringUpgrade
-	if apply {
-		run = s.php.Run
-	}
 	input := struct {
 		Apply    bool      `json:"apply"`
 		Services []service `json:"services"`
 	}{apply, roleServices(s.Entries(cat))}
 	var steps []string
-	if err := runScript(ctx, run, input, &steps, "services", name); err != nil || len(steps) == 0 {
+	if err := s.RunScript(ctx, script(name), apply, input, &steps); err != nil || len(steps) == 0 {
 		return nil, err
 	}
 	return steps, nil
