@@ -93,21 +93,24 @@ func (k *course) deadlines(ctx context.Context, until int64) ([]deadlineRow, err
 	// The class is needed only where the date or the activity is not everyone's.
 	var roster []student
 	if k.groupID != 0 || slices.ContainsFunc(found, func(d deadline) bool { return len(d.personal) > 0 }) {
-		teaches, err := k.teaches(ctx)
-		if err == nil && (teaches || k.groupID != 0) {
-			roster, err = k.roster(ctx, rosterQuery{})
-		}
-		if err != nil && (k.groupID != 0 || whyDenied(err) == "") {
+		// One who may not see the class still gets the usual dates.
+		if roster, err = k.overseen(ctx); err != nil && (k.groupID != 0 || whyDenied(err) == "") {
 			return nil, err
-		}
-		if !teaches {
-			roster = nil
 		}
 	}
 	lists, err := parallel(ctx, found, func(ctx context.Context, d deadline) ([]deadlineRow, error) {
 		return k.classDeadlines(ctx, d, roster, until)
 	})
 	return slices.Concat(lists...), err
+}
+
+// overseen returns the roster to one who may know its students' own dates.
+func (k *course) overseen(ctx context.Context) ([]student, error) {
+	teaches, err := k.teaches(ctx)
+	if err != nil || !teaches {
+		return nil, cmp.Or[error](err, denial("you may not see the students' own dates"))
+	}
+	return k.roster(ctx, rosterQuery{})
 }
 
 func (k *course) findDeadlines(ctx context.Context, ms modules) ([]deadline, error) {

@@ -63,8 +63,11 @@ func runMissing(ctx context.Context, c *gateway.Call, args missingArgs) (result 
 		rows, err := eachAssignment(ctx, k, ms, func(a *assignment, works func() ([]*work, error)) (missingRow, error) {
 			return k.missingFrom(a, works, k.now+ahead)
 		})
-		if err == nil && k.cmid != 0 && len(rows) == 0 {
+		switch {
+		case err == nil && k.cmid != 0 && len(rows) == 0:
 			err = k.noActivity("assignment")
+		case k.own && k.cmid == 0:
+			rows = slices.DeleteFunc(rows, func(row missingRow) bool { return row.Missing != nil && *row.Missing == 0 })
 		}
 		return rows, err
 	})

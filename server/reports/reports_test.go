@@ -116,7 +116,7 @@ func TestOnSimulator(t *testing.T) {
 
 	t.Run("student", func(t *testing.T) {
 		chloe := newAsker(t, b, keys.Spec{User: "student3"}, nil)
-		chloe.want(t, "missing_submissions", `{}`, `.assignments[] | select(.who) | [.name, .who[].name]`, `["Inheritance worksheet", "you"], ["Source analysis", "you"]`)
+		chloe.want(t, "missing_submissions", `{}`, `.assignments[] | [.name, .who[].name]`, `["Inheritance worksheet", "you"], ["Source analysis", "you"]`)
 		chloe.want(t, "upcoming_deadlines", `{courseid: 2}`, `.deadlines[].status`, `"not submitted"`)
 		chloe.want(t, "grade_summary", `{courseid: 2}`, `.items[0].who | brief(.percent)`, `["you 73"]`)
 		chloe.refused(t, "needs_grading", `{}`, "needs the role teacher")
