@@ -6,6 +6,7 @@ import (
 	"database/sql"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/bedel-mcp/bedel/gen/moodle/assign"
 )
@@ -17,6 +18,8 @@ type assignment struct {
 	assign.Assignment
 	module *module
 	due    schedule
+	// participants asks Moodle at most once.
+	participants func() ([]assign.Participant, error)
 }
 
 func (a *assignment) offline() bool { return a.NoSubmissions != 0 }
@@ -26,6 +29,16 @@ func (a *assignment) blind() bool   { return a.BlindMarking != 0 && a.RevealIden
 func (k *course) assignments(ctx context.Context, ms modules) ([]*assignment, error) {
 	if !ms.has("assign") {
 		return nil, nil
+	}
+	lists := map[int64]func() ([]assign.Participant, error){}
+	for cmid, m := range ms {
+		lists[cmid] = sync.OnceValues(func() ([]assign.Participant, error) { return k.participants(ctx, m) })
+	}
+	// The one assignment that was asked for will need its list: ask for both at once.
+	if k.cmid != 0 && !k.own {
+		var early sync.WaitGroup
+		early.Go(func() { _, _ = lists[k.cmid]() })
+		defer early.Wait()
 	}
 	found, err := assign.GetAssignments(ctx, k.call, assign.GetAssignmentsParams{CourseIDs: []int64{k.CourseID}, IncludeNotEnrolledCourses: new(true)})
 	if err != nil {
@@ -38,7 +51,7 @@ func (k *course) assignments(ctx context.Context, ms modules) ([]*assignment, er
 	var all []*assignment
 	for _, a := range found.Courses[0].Assignments {
 		if m := ms[a.CMID]; m != nil {
-			all = append(all, &assignment{a, m, schedules[a.ID]})
+			all = append(all, &assignment{a, m, schedules[a.ID], lists[a.CMID]})
 		}
 	}
 	slices.SortFunc(all, func(a, b *assignment) int {
@@ -123,7 +136,7 @@ func (k *course) works(ctx context.Context, a *assignment, enrolled map[int64]bo
 		return works, k.addProgress(ctx, a, works)
 	}
 
-	participants, err := k.participants(ctx, a)
+	participants, err := a.participants()
 	if err != nil {
 		return nil, err
 	}
@@ -152,20 +165,27 @@ func (k *course) works(ctx context.Context, a *assignment, enrolled map[int64]bo
 
 // participants asks Moodle whom the user may see in an assignment. It answers a
 // teacher who is confined to groups with nobody, unless asked for each of them.
-func (k *course) participants(ctx context.Context, a *assignment) ([]assign.Participant, error) {
-	list := func(ctx context.Context, groupID int64) ([]assign.Participant, error) {
-		return assign.ListParticipants(ctx, k.call, assign.ListParticipantsParams{AssignID: a.ID, GroupID: groupID, OnlyIDs: new(true), IncludeEnrolments: new(false)})
+func (k *course) participants(ctx context.Context, m *module) ([]assign.Participant, error) {
+	list := func(groupID int64) ([]assign.Participant, error) {
+		return assign.ListParticipants(ctx, k.call, assign.ListParticipantsParams{AssignID: m.instance, GroupID: groupID, OnlyIDs: new(true), IncludeEnrolments: new(false)})
 	}
-	all, err := list(ctx, k.groupID)
+	all, err := list(k.groupID)
 	if err != nil || len(all) > 0 || k.groupID != 0 {
 		return all, err
 	}
-	groups, confined, err := k.myGroups(ctx, a.module)
+	groups, confined, err := k.myGroups(ctx, m)
 	if err != nil || !confined {
 		return nil, err
 	}
-	lists, err := parallel(ctx, groups, list)
-	return slices.Concat(lists...), err
+	// One at a time: under blind marking, a first listing gives out the numbers.
+	for _, groupID := range groups {
+		members, err := list(groupID)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, members...)
+	}
+	return all, nil
 }
 
 // addProgress fills in submissions and, for a teacher, marking. The participant

@@ -38,6 +38,19 @@ func TestOnMoodle(t *testing.T) {
 		}
 	}
 
+	t.Run("an aide with fewer rights", func(t *testing.T) {
+		aide := as("aide")
+		aide.want(t, "quiz_results", `{cmid: $id.Apart}`, `.quizzes[].who | names`, `["Bob"]`)
+		aide.want(t, "missing_submissions", `{cmid: $id.Allocated}`, `.assignments[] | (.who | names), (.note | contains("allocated"))`, `["Dan"], true`)
+		aide.want(t, "grade_summary", `{}`, `.items, .skipped[].courseid`, `[], $id.other`)
+
+		const hide = `<?php $old = get_config('core', 'hiddenuserfields'); set_config('hiddenuserfields', $input['fields']); return (string) $old;`
+		var before string
+		b.Moodle.Run(t, hide, map[string]string{"fields": "lastaccess"}, &before)
+		t.Cleanup(func() { b.Moodle.Run(t, hide, map[string]string{"fields": before}, &before) })
+		aide.want(t, "inactive_students", `{}`, `.courses, (.skipped[].why | contains("does not show"))`, `[], true`)
+	})
+
 	t.Run("a teacher who is a student elsewhere", func(t *testing.T) {
 		teacher := as("teacher")
 		teacher.want(t, "missing_submissions", `{}`, `.assignments | row("Elsewhere").who | names`, `["you"]`)
@@ -63,7 +76,7 @@ func missing(t *testing.T, p cast) {
 		who("Team"), `6, ["Cat draft", "Dan draft", "Fay", "Gil cannot submit: not in exactly one team"]`,
 		who("Everyone"), `6, ["Bob draft", "Cat", "Dan", "Fay", "Gil"]`,
 		who("Restricted"), `2, ["Dan graded anyway"]`,
-		`.assignments | row("Blind") | .missing, (.who | map(keys) | unique), (.who | names | unique)`, `5, [["name"]], ["Participant"]`,
+		`.assignments | row("Blind") | .missing, (.who | map(keys) | unique), (.who | map(.name | test("^Participant \\d+$")) | all)`, `5, [["name"]], true`,
 		`.assignments | row("Offline", "Hidden", "Undated") | .missing, .note`,
 		`null, "not tracked: nothing is handed in through Moodle", null, "not checked: hidden from students", null, "not checked: no due date"`,
 		`.assignments | row("Locked").note | startswith("restricted by date")`, `true`,
@@ -122,12 +135,12 @@ func inactive(t *testing.T, p cast) {
 func deadlines(t *testing.T, p cast) {
 	const dates = `.deadlines | map([(.name | split(" ")[0]), (.duedate | day), (.students, .status | values)] | join(" "))`
 	p.teacher.want(t, "upcoming_deadlines", inCourse,
-		dates, `["Dates 1 1", "Secret 2", "Dates 3 1", "Average 4 4", "Future 6 3", "Undated 7 1", "BlueQuiz 8", "Forum 9", "Average 10 2"]`,
+		dates, `["Dates 1 1", "Secret 2", "Dates 3 1", "Average 4 4", "Future 6 3", "Undated 7 1", "BlueQuiz 8", "Forum 9", "Average 10 2", "Lesson 11 5", "Lesson 12 1"]`,
 		`.deadlines | row("Secret").note`, `"hidden from students"`)
 	p.tutor.want(t, "upcoming_deadlines", `{days: 6}`, dates, `["Dates 1 1", "Secret 2", "Average 4", "Future 6 2"]`)
-	p.ann.want(t, "upcoming_deadlines", `{}`, dates, `["Dates 1 not submitted", "Average 4 attempted", "Future 6 submitted", "Forum 9 not tracked"]`)
+	p.ann.want(t, "upcoming_deadlines", `{}`, dates, `["Dates 1 not submitted", "Average 4 attempted", "Future 6 submitted", "Forum 9 not tracked", "Lesson 12 not tracked"]`)
 	p.cat.want(t, "upcoming_deadlines", `{}`,
-		dates, `["Dates 3 not submitted", "Undated 7 not submitted", "BlueQuiz 8 not attempted", "Forum 9 not tracked", "Average 10 attempted"]`)
+		dates, `["Dates 3 not submitted", "Undated 7 not submitted", "BlueQuiz 8 not attempted", "Forum 9 not tracked", "Average 10 attempted", "Lesson 11 not tracked"]`)
 }
 
 func quizzes(t *testing.T, p cast) {
@@ -146,7 +159,7 @@ func completion(t *testing.T, p cast) {
 	p.teacher.want(t, "completion_summary", inCourse,
 		who, `["Ann 2 2", "Bob 0 2", "Cat 1 3 1", "Dan 0 3", "Fay 0 2", "Gil 0 2"]`,
 		`.courses[].activities | brief(.done, .students)`, `["BluePage 1 2", "Essay 1 6", "Reading 1 6"]`,
-		`.courses[] | .completed_course, .activities_not_tracked`, `1, 15`)
+		`.courses[] | .completed_course, .activities_not_tracked`, `1, 16`)
 	p.teacher.want(t, "completion_summary", `{cmid: $id.Team}`, `.courses[] | .who, (.note | startswith("not tracked"))`, `null, true`)
 	p.teacher.want(t, "completion_summary", `{groupid: $id.Blue, below: 20}`, who, `["Dan 0 3"]`)
 	p.tutor.want(t, "completion_summary", inCourse, who, `["Ann 2 2", "Bob 0 2", "Fay 0 2"]`)

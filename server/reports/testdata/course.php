@@ -5,6 +5,9 @@
 // Red: Ann, Bob, Sue (enrolment suspended). Blue: Cat, Dan, Eli (enrolment over).
 // Green: Fay. Gil is in no group, and Hal's account is suspended. The teacher is
 // in Blue. The tutor, who cannot edit, is in Red and Green, and groups are separate.
+//
+// The teacher is a student in a second course, where only the activities separate
+// groups. There the aide, who cannot edit, shares a group with Bob but not with Dan.
 
 global $CFG, $DB;
 require_once("$CFG->libdir/testing/generator/lib.php");
@@ -30,7 +33,7 @@ $course = $make->create_course([
 $other = $make->create_course(['shortname' => "reports{$now}b", 'startdate' => $day(-60)]);
 $closed = $make->create_course(['shortname' => "reports{$now}c"]);
 $id += ['course' => $course->id, 'other' => $other->id, 'closed' => $closed->id];
-foreach (['Teacher', 'Tutor', 'Ann', 'Bob', 'Cat', 'Dan', 'Eli', 'Fay', 'Gil', 'Hal', 'Sue'] as $name) {
+foreach (['Teacher', 'Tutor', 'Aide', 'Ann', 'Bob', 'Cat', 'Dan', 'Eli', 'Fay', 'Gil', 'Hal', 'Sue'] as $name) {
     $username = strtolower($name) . $now;
     $id[$name] = $make->create_user([
         'username' => $username, 'firstname' => $name, 'lastname' => 'Fixture', 'email' => "$username@example.com",
@@ -74,9 +77,19 @@ $quiz = ['grade' => 10, 'sumgrades' => 4, 'timeclose' => 0];
 $add('quiz', 'Average', ['grademethod' => QUIZ_GRADEAVERAGE, 'timeclose' => $day(4)] + $quiz);
 $add('quiz', 'First', ['grademethod' => QUIZ_ATTEMPTFIRST, 'marksimmediately' => 0, 'marksopen' => 0, 'marksclosed' => 0] + $quiz);
 $add('quiz', 'BlueQuiz', ['section' => 2, 'timeclose' => $day(8)] + $quiz);
+$add('quiz', 'Apart', ['course' => $other->id] + $quiz);
+$assignment('Allocated', ['course' => $other->id, 'groupmode' => NOGROUPS, 'markingworkflow' => 1, 'markingallocation' => 1]);
+$add('lesson', 'Lesson', ['deadline' => $day(11)]);
+$DB->insert_record('lesson_overrides', ['lessonid' => $instance['Lesson']->id, 'userid' => $id['Ann'], 'deadline' => $day(12)]);
+// Where Moodle has subsections, this page is for Blue because its subsection is.
+$section = 2;
+if (core_component::get_component_directory('mod_subsection')) {
+    $add('subsection', 'Part', ['availability' => $onlyblue]);
+    $section = $DB->get_field('course_sections', 'section', ['component' => 'mod_subsection', 'itemid' => $instance['Part']->id], MUST_EXIST);
+}
 $add('forum', 'Forum', ['duedate' => $day(9)]);
 $add('page', 'Reading', ['completion' => COMPLETION_TRACKING_MANUAL]);
-$add('page', 'BluePage', ['section' => 2, 'completion' => COMPLETION_TRACKING_MANUAL]);
+$add('page', 'BluePage', ['section' => $section, 'completion' => COMPLETION_TRACKING_MANUAL]);
 
 $make->enrol_user($id['Teacher'], $course->id, 'editingteacher');
 $make->enrol_user($id['Tutor'], $course->id, 'teacher');
@@ -90,6 +103,16 @@ foreach (['Red' => ['Ann', 'Bob', 'Sue', 'Tutor'], 'Blue' => ['Cat', 'Dan', 'Eli
         groups_add_member($id[$group], $id[$name]);
     }
 }
+$pair = $make->create_group(['courseid' => $other->id]);
+foreach (['Aide' => 'teacher', 'Bob' => 'student', 'Dan' => 'student'] as $name => $role) {
+    $make->enrol_user($id[$name], $other->id, $role);
+}
+groups_add_member($pair, $id['Aide']);
+groups_add_member($pair, $id['Bob']);
+$role = fn(string $name) => $DB->get_field('role', 'id', ['shortname' => $name], MUST_EXIST);
+assign_capability('mod/assign:viewblinddetails', CAP_ALLOW, $role('editingteacher'), context_course::instance($course->id));
+assign_capability('moodle/course:viewhiddenuserfields', CAP_PREVENT, $role('teacher'), context_course::instance($other->id));
+assign_capability('moodle/grade:viewall', CAP_PREVENT, $role('teacher'), context_course::instance($other->id));
 // Ann and Cat use the reports, which counts as a visit.
 foreach (['Ann' => 0, 'Bob' => 20, 'Cat' => 0, 'Dan' => 30, 'Fay' => 10, 'Sue' => 40] as $name => $days) {
     $DB->insert_record('user_lastaccess', ['userid' => $id[$name], 'courseid' => $course->id, 'timeaccess' => $day(-$days)]);
@@ -143,6 +166,8 @@ $override('Future', ['groupid' => $id['Green'], 'sortorder' => 1, 'duedate' => $
 $override('Future', ['groupid' => $id['Blue'], 'sortorder' => 2, 'duedate' => $day(40)]);
 $submit('Future', 'Ann');
 $override('Undated', ['userid' => $id['Cat'], 'duedate' => $day(7)]);
+
+$flag('Allocated', 'Dan', ['allocatedmarker' => $id['Aide']]);
 
 $submit('Team', 'Red');
 $submit('Team', 'Ann');
