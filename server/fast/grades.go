@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/bedel-mcp/bedel/gen/rest"
 	"github.com/bedel-mcp/bedel/server/gateway"
@@ -108,7 +109,31 @@ func usergrades(report any) []any { return list(object(report)["usergrades"]) }
 // report's habit of choosing a group.
 func (k class) students(ctx context.Context) ([]any, error) {
 	reply, err := k.call.Fetch(ctx, gradedStudents, map[string]any{"courseid": k.course, "groupid": k.group})
-	return list(object(reply)["users"]), err
+	if err != nil {
+		return nil, err
+	}
+	students := list(object(reply)["users"])
+	// The list follows the user's preference on inactive enrolments as the report
+	// does, but where there is none it overlooks the site's default.
+	const preference = "grade_report_showonlyactiveenrol"
+	var own int
+	var byDefault string
+	err = k.db().QueryRow(ctx, `SELECT (SELECT COUNT(*) FROM {user_preferences} WHERE userid = ? AND name = ?),
+		COALESCE((SELECT value FROM {config} WHERE name = ?), '')`, k.call.Session.Key.UserID, preference, preference).Scan(&own, &byDefault)
+	if forced, ok := k.call.Session.Site().Status().Forced[preference]; ok {
+		byDefault = forced
+	}
+	if err != nil || own > 0 || byDefault == "" || byDefault == "0" {
+		return students, err
+	}
+	now := (time.Now().Unix() + 50) / 100 * 100 // As Moodle rounds it.
+	active, err := moodledb.Collect(ctx, k.db(), moodledb.Column[int64], `SELECT ue.userid FROM {user_enrolments} ue JOIN {enrol} e ON e.id = ue.enrolid
+		WHERE e.courseid = ? AND e.status = 0 AND ue.status = 0 AND ue.timestart < ? AND (ue.timeend = 0 OR ue.timeend > ?)`, k.course, now, now)
+	slices.Sort(active)
+	return slices.DeleteFunc(students, func(student any) bool {
+		_, found := slices.BinarySearch(active, id(student))
+		return !found
+	}), err
 }
 
 // withheld reports whether Moodle refused a report because of whom it is about.

@@ -155,14 +155,19 @@ func (b *book) testTruth(t *testing.T) {
 }
 
 func (b *book) testRoles(t *testing.T) {
-	for _, user := range strings.Fields("editor comma assistant manager admin confined") {
+	for _, user := range strings.Fields("editor comma assistant manager admin confined limited") {
 		b.expect(t, user, b.request(), true)
 		doc := b.expect(t, user, b.numbers(), true)
 		if strings.Contains(fmt.Sprint(doc), "10,01") != (user == "comma") {
 			t.Errorf("%s has the wrong decimal separator", user)
 		}
 	}
+	// For a missing total Moodle shows the limited teacher other bounds. A sample reveals it.
+	total := `$DB->set_field('grade_grades', 'finalgrade', %s, ['itemid' => grade_item::fetch_course_item($id_course)->id, 'userid' => $id_s2])`
+	b.change(t, fmt.Sprintf(total, "null"))
+	b.expect(t, "editor", b.numbers(), true)
 	b.expect(t, "limited", b.numbers(), false)
+	b.change(t, fmt.Sprintf(total, "10.005"))
 	for _, user := range []string{"outsider", "s2"} {
 		if doc, _ := b.same(t, b.keys[user], b.request()); doc["error"] == nil {
 			t.Errorf("%s got the class's grades", user)
@@ -181,6 +186,7 @@ func (b *book) testRoles(t *testing.T) {
 }
 
 func (b *book) testSettings(t *testing.T) {
+	endEnrolment := `$DB->set_field('user_enrolments', 'timeend', %s, ['userid' => $id_s11])`
 	hideGrade := `$DB->set_field('grade_grades', 'hidden', %s, ['itemid' => $id_essay, 'userid' => $id_s9])`
 	for _, test := range []struct {
 		name, do, undo string
@@ -188,6 +194,8 @@ func (b *book) testSettings(t *testing.T) {
 	}{
 		{"a new grade", `grade_item::fetch(['id' => $id_first])->update_final_grade($id_s8, 3)`, "", true, true},
 		{"suspended enrolments shown", `set_user_preference('grade_report_showonlyactiveenrol', 0, $id_editor)`, `unset_user_preference('grade_report_showonlyactiveenrol', $id_editor)`, true, true},
+		{"suspended enrolments shown by default", `set_config('grade_report_showonlyactiveenrol', 0)`, `set_config('grade_report_showonlyactiveenrol', 1)`, true, true},
+		{"an enrolment that has ended", fmt.Sprintf(endEnrolment, "time() - HOURSECS"), fmt.Sprintf(endEnrolment, "0"), true, true},
 		{"own letters", `$set('report_user_showlettergrade', 1); $set('displaytype', 31); $set('decimalpoints', 3);
 			foreach ([57 => 'Pass', 0 => 'Fail'] as $from => $name) {
 				$DB->insert_record('grade_letters', ['contextid' => $id_context, 'lowerboundary' => $from, 'letter' => $name]);

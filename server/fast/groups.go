@@ -31,7 +31,7 @@ func (k class) everyGroup(ctx context.Context, separate bool) (any, error) {
 	}
 	// Under separate groups the menu offers group 0, everyone, only to those
 	// whom the report gives everyone.
-	if slices.ContainsFunc(list(object(replies[2])["groups"]), func(group any) bool { return id(group) == 0 }) {
+	if slices.ContainsFunc(list(object(replies[2])["groups"]), func(group any) bool { return object(group)["id"] == "0" }) {
 		return replies[0], nil
 	}
 	g := newGathering(replies[1])

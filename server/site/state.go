@@ -29,7 +29,7 @@ type facts struct {
 }
 
 // statusSettings are the site settings that a [Status] depends on.
-var statusSettings = []string{"maintenance_enabled", "upgraderunning", "timezone", "forcetimezone"}
+var statusSettings = []string{"maintenance_enabled", "upgraderunning", "timezone", "forcetimezone", "grade_report_showonlyactiveenrol"}
 
 // state is what the database tells.
 type state struct {
@@ -78,5 +78,6 @@ func (st state) status(f facts) Status {
 		Multilang:      st.multilang,
 		Location:       cmp.Or(forced, location(settings["timezone"]), location(f.PHPTimezone), time.UTC),
 		ForcedLocation: forced != nil,
+		Forced:         f.Forced,
 	}
 }

@@ -21,6 +21,9 @@ type Status struct {
 	// Location is the default time zone or, with ForcedLocation, everyone's.
 	Location       *time.Location
 	ForcedLocation bool
+	// Forced holds what config.php puts over the database's values, for the few
+	// settings that Bedel follows. Without PHP it is empty.
+	Forced map[string]string
 	// CatalogErr says why the catalogue or Bedel's services may be out of date.
 	CatalogErr error
 }

@@ -31,7 +31,7 @@ foreach (['editor' => 'editingteacher', 'comma' => 'editingteacher', 'assistant'
 }
 $make->enrol_user($user('outsider'), $make->create_course(['shortname' => uniqid('fastother')])->id, 'editingteacher');
 
-$assign = $make->create_module('assign', ['course' => $course, 'name' => 'Essay & notes', 'grade' => 80]);
+$assign = $make->create_module('assign', ['course' => $course, 'name' => 'Essay', 'grade' => 80]);
 $category = $make->create_grade_category(['courseid' => $course->id, 'fullname' => 'Tests', 'aggregation' => GRADE_AGGREGATE_MEAN, 'droplow' => 1]);
 $scale = $make->create_scale(['courseid' => $course->id, 'scale' => 'Poor, Fair,Good ,Très bien']);
 $items = ['essay' => grade_item::fetch(['courseid' => $course->id, 'itemmodule' => 'assign', 'iteminstance' => $assign->id])];
@@ -39,7 +39,7 @@ foreach ([
     'first' => ['categoryid' => $category->id, 'grademax' => 30, 'display' => GRADE_DISPLAY_TYPE_LETTER],
     'second' => ['categoryid' => $category->id, 'grademax' => 30, 'display' => GRADE_DISPLAY_TYPE_PERCENTAGE_REAL, 'decimals' => 1],
     'oral' => ['gradetype' => GRADE_TYPE_SCALE, 'scaleid' => $scale->id],
-    'bonus' => ['grademin' => -5, 'grademax' => 5, 'decimals' => 0],
+    'bonus' => ['grademin' => -5, 'gradepass' => -5, 'grademax' => 5, 'decimals' => 0],
     'remarks' => ['gradetype' => GRADE_TYPE_TEXT],
 ] as $name => $settings) {
     $items[$name] = grade_item::fetch(['id' => $make->create_grade_item($settings + ['courseid' => $course->id, 'itemname' => $name])->id]);
