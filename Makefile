@@ -1,7 +1,7 @@
 VERSION ?= $(shell git describe --always --dirty 2>/dev/null || echo dev)
 LDFLAGS := -s -w -X github.com/bedel-mcp/bedel/server.Version=$(VERSION)
 
-.PHONY: build run test lint generate
+.PHONY: build run test lint generate bench
 
 # build writes the static binary bin/bedel.
 build:
@@ -14,6 +14,10 @@ run: build
 # test runs every test that this machine can, and says what it skipped and why.
 test:
 	go run ./internal/testreport $(TESTFLAGS) ./...
+
+# bench measures Bedel beside direct calls to the site of BEDEL_TEST_MOODLE.
+bench: build
+	go run ./internal/bench $(BENCHFLAGS)
 
 lint:
 	go vet ./...

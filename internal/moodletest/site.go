@@ -101,9 +101,17 @@ func (s *Site) Catalog(t testing.TB) *catalog.Catalog {
 // use them, and leaves all that in place.
 func (s *Site) Token(t testing.TB, username string) string {
 	t.Helper()
-	var token string
-	s.Run(t, script("token"), map[string]string{"username": username}, &token)
+	token, err := s.MintToken(context.WithoutCancel(t.Context()), username)
+	if err != nil {
+		t.Fatalf("making a token in %s: %v", s.Dir, err)
+	}
 	return token
+}
+
+// MintToken is [Site.Token] for programs.
+func (s *Site) MintToken(ctx context.Context, username string) (token string, err error) {
+	err = s.PHP.Run(ctx, script("token"), map[string]string{"username": username}, &token)
+	return token, err
 }
 
 // Client returns a pass-through client with the user's [Site.Token]: nothing
