@@ -20,8 +20,8 @@ type results struct {
 	idleAtStart, idleAtEnd float64
 }
 
-// rest is how long a server is left alone before it counts as idle.
-const rest = 15 * time.Second
+// pause is how long a server is left alone before it counts as idle.
+const pause = 15 * time.Second
 
 func (b *bench) compare(ctx context.Context) error {
 	var r results
@@ -57,7 +57,7 @@ func (b *bench) measureAll(ctx context.Context, s *server, r *results) error {
 	if r.tasks, err = b.measureEach(ctx, tasks(b.school), s); err != nil {
 		return err
 	}
-	time.Sleep(rest)
+	time.Sleep(pause)
 	r.idleAtEnd, err = s.megabytes(resident)
 	return err
 }
@@ -110,7 +110,7 @@ func (r results) print() {
 		printf("| Bedel's own time, median of the calls | under 1.5 ms | %.2f ms | %s |\n", median(own), verdict(median(own) < 1.5))
 	}
 	printf("| Idle memory, after the tool list | under 50 MB | %.0f MB | %s |\n", r.idleAtStart, verdict(r.idleAtStart < 50))
-	printf("| Idle memory, %v after the last task | under 50 MB | %.0f MB | %s |\n", rest, r.idleAtEnd, verdict(r.idleAtEnd < 50))
+	printf("| Idle memory, %v after the last task | under 50 MB | %.0f MB | %s |\n", pause, r.idleAtEnd, verdict(r.idleAtEnd < 50))
 
 	const columns = "Pass-through ms | Bedel ms | Faster | Pass-through tokens | Bedel tokens | Fewer |"
 	row := func(m measured) {
