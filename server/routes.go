@@ -13,6 +13,7 @@ import (
 	"github.com/bedel-mcp/bedel/server/gateway"
 	"github.com/bedel-mcp/bedel/server/keys"
 	"github.com/bedel-mcp/bedel/server/mcpapi"
+	"github.com/bedel-mcp/bedel/server/oauth"
 	"github.com/bedel-mcp/bedel/server/panel/ui"
 	"github.com/bedel-mcp/bedel/server/redact"
 	"github.com/gin-gonic/gin"
@@ -36,7 +37,7 @@ func (s *Server) Handler() (http.Handler, error) {
 
 	routes := engine.Group("", s.Address.checkHost)
 	mcp := mcpapi.New(mcpapi.Config{Version: Version, MaxRequestSize: s.Settings.Limits.RequestSize.Bytes, Logger: s.Logger})
-	routes.Any("/mcp", s.Address.checkOrigin, func(c *gin.Context) {
+	routes.Any("/mcp", s.Address.checkOrigin, oauth.AllowOrigins, func(c *gin.Context) {
 		if session := s.session(c); session != nil {
 			c.Header("Cache-Control", "no-store")
 			mcp.Serve(c.Writer, c.Request, session)
@@ -51,20 +52,21 @@ func (s *Server) Handler() (http.Handler, error) {
 	}
 	engine.NoRoute(web.NotFound)
 	s.SignIn.Register(web)
+	s.OAuth.Register(routes, web)
 	return engine, nil
 }
 
-// session opens the request's key, or answers and returns nil.
+// session opens the request's key or access token, or answers and returns nil.
 func (s *Server) session(c *gin.Context) *gateway.Session {
 	scheme, bearer, _ := strings.Cut(c.GetHeader("Authorization"), " ")
 	if !strings.EqualFold(scheme, "Bearer") {
-		c.Header("WWW-Authenticate", "Bearer")
-		refuse(c, http.StatusUnauthorized, "missing_token", "send a Bedel key in the header Authorization: Bearer KEY")
+		c.Header("WWW-Authenticate", s.OAuth.Challenge(c.Request, ""))
+		refuse(c, http.StatusUnauthorized, "missing_token", "connect through OAuth, or send a Bedel key in the header Authorization: Bearer KEY")
 		return nil
 	}
-	session, err := s.Gateway.Open(c.Request.Context(), bearer, caller(c))
+	session, err := s.OAuth.Open(c.Request.Context(), bearer, caller(c))
 	if refusal, ok := errors.AsType[keys.Refusal](err); ok {
-		c.Header("WWW-Authenticate", `Bearer error="invalid_token"`)
+		c.Header("WWW-Authenticate", s.OAuth.Challenge(c.Request, "invalid_token"))
 		refuse(c, http.StatusUnauthorized, "invalid_token", refusal.Error())
 	} else if err != nil {
 		s.Logger.ErrorContext(c.Request.Context(), "could not check a key", "error", err)

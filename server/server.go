@@ -17,6 +17,7 @@ import (
 	"github.com/bedel-mcp/bedel/server/gateway"
 	"github.com/bedel-mcp/bedel/server/keys"
 	"github.com/bedel-mcp/bedel/server/members"
+	"github.com/bedel-mcp/bedel/server/oauth"
 	"github.com/bedel-mcp/bedel/server/pluginapi"
 	"github.com/bedel-mcp/bedel/server/pluginsite"
 	"github.com/bedel-mcp/bedel/server/settings"
@@ -45,6 +46,7 @@ type Server struct {
 	Gateway *gateway.Gateway
 	Plugin  *pluginapi.Handler
 	SignIn  *signin.Service
+	OAuth   *oauth.Server
 	Files   *files.Service
 
 	// Set by [Open].
@@ -66,6 +68,10 @@ func New(ctx context.Context, config Config) (*Server, error) {
 	})
 	s.Keys = keys.NewService(registry, s.Site, s.Gateway.Policy)
 	s.SignIn = signin.New(signin.Config{Store: s.Store, Site: s.Site, URL: s.Address.URL})
+	s.OAuth = oauth.New(oauth.Config{
+		URL: s.Address.URL, Store: s.Store, Site: s.Site, Keys: s.Keys, Gateway: s.Gateway, SignIn: s.SignIn,
+		Settings: s.Settings, Logger: s.Logger, Caller: caller,
+	})
 	s.Plugin = &pluginapi.Handler{Store: s.Store, Site: s.Site, Keys: s.Keys, Logger: s.Logger, Deliver: s.SignIn.Deliver}
 	return s, nil
 }
@@ -117,6 +123,7 @@ func (s *Server) sweep(ctx context.Context) {
 		err := errors.Join(
 			s.Gateway.Sweep(ctx),
 			s.SignIn.Sweep(ctx),
+			s.OAuth.Sweep(ctx),
 			s.Keys.Sweep(ctx),
 			s.Members.Sweep(ctx),
 			s.Files.Sweep(ctx),

@@ -21,12 +21,12 @@ CREATE INDEX oauth_clients_created ON oauth_clients (created_at);
 CREATE TABLE oauth_grants (
     id         TEXT PRIMARY KEY,
     client_id  TEXT NOT NULL,
-    user_id    BIGINT NOT NULL,
+    holder     TEXT NOT NULL,   -- The person, or the key that they pasted.
     key_id     TEXT NOT NULL,   -- Empty until the code is exchanged.
     generation BIGINT NOT NULL, -- Of the one token that works: 0 is the code, then each refresh token.
     consent    TEXT NOT NULL,   -- Sealed.
     expires_at BIGINT NOT NULL  -- Of that token.
 );
 CREATE INDEX oauth_grants_client ON oauth_grants (client_id);
-CREATE INDEX oauth_grants_user ON oauth_grants (user_id, expires_at);
+CREATE INDEX oauth_grants_holder ON oauth_grants (holder, expires_at);
 CREATE INDEX oauth_grants_key ON oauth_grants (key_id);
