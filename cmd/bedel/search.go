@@ -11,6 +11,7 @@ import (
 	"github.com/bedel-mcp/bedel/generator/catalog"
 	"github.com/bedel-mcp/bedel/generator/introspect"
 	"github.com/bedel-mcp/bedel/internal/cli"
+	"github.com/bedel-mcp/bedel/server"
 	"github.com/bedel-mcp/bedel/server/search"
 	"github.com/bedel-mcp/bedel/server/shape"
 )
@@ -47,7 +48,7 @@ func searchCommand() *cobra.Command {
 				return err
 			}
 			matches := []searchMatch{}
-			for _, e := range search.New(c.Entries()).Find(query, limit, nil) {
+			for _, e := range search.New(server.Entries(c)).Find(query, limit, nil) {
 				matches = append(matches, searchMatch{e.Name, e.Effect, shape.Signature(e.Function), e.Summary})
 			}
 			if asJSON {
