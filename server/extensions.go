@@ -8,6 +8,7 @@ import (
 	"github.com/bedel-mcp/bedel/server/pluginsite"
 	"github.com/bedel-mcp/bedel/server/policy"
 	"github.com/bedel-mcp/bedel/server/reports"
+	"github.com/bedel-mcp/bedel/server/writes"
 )
 
 // extensions lists the built-in tools and what Bedel adds to Moodle's functions.
@@ -19,6 +20,7 @@ func (s *Server) extensions() []gateway.Extension {
 	all = append(all, fast.Extensions()...)
 	all = append(all, reports.Extensions()...)
 	all = append(all, pluginsite.Extensions(s.Files)...)
+	all = append(all, writes.Extensions()...)
 	return all
 }
 

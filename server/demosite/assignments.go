@@ -21,7 +21,7 @@ func (c *call) assignments(args row) any {
 			warnings = append(warnings, warning("course", id, "2", "You are not enrolled in that course."))
 			continue
 		}
-		list := c.rows(`SELECT s.*, a.id AS cmid, 1 AS introformat, 'none' AS attemptreopenmethod, 1 AS maxattempts
+		list := c.rows(`SELECT s.*, a.id AS cmid, 1 AS introformat
 			FROM {assign} s JOIN activities a ON a.modname = 'assign' AND a.instance = s.id WHERE s.course = ? ORDER BY s.id`, id)
 		for _, a := range list {
 			a["configs"] = []row{
@@ -179,6 +179,14 @@ func (c *call) saveGrade(args row) any {
 	// Moodle ignores a grade that is out of range, and says nothing. -1 means none.
 	if grade := args["grade"].(float64); grade == -1 || grade >= 0 && grade <= float64(a.int("grade")) {
 		c.grade(a["id"], args["userid"], c.me(), grade, args.object("plugindata").object("assignfeedbackcomments_editor")["text"], time.Now().Unix())
+	}
+	return nil
+}
+
+func (c *call) saveGrades(args row) any {
+	for _, grade := range args.objects("grades") {
+		grade["assignmentid"] = args["assignmentid"]
+		c.saveGrade(grade)
 	}
 	return nil
 }

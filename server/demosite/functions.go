@@ -38,6 +38,7 @@ func functions() map[string]func(*call, row) any {
 		"mod_assign_get_user_flags":                   (*call).userFlags,
 		"mod_assign_list_participants":                (*call).assignmentParticipants,
 		"mod_assign_save_grade":                       (*call).saveGrade,
+		"mod_assign_save_grades":                      (*call).saveGrades,
 		"mod_assign_save_user_extensions":             (*call).saveExtensions,
 		"mod_forum_add_discussion":                    (*call).addDiscussion,
 		"mod_forum_add_discussion_post":               (*call).addPost,

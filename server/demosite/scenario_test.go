@@ -185,6 +185,7 @@ func assignments(s *stage) {
 		plugindata: {assignfeedbackcomments_editor: {text: "<p>Good.</p>", format: 1}}}`
 	s.refused("student2", "mod_assign_save_grade", grade, "nopermissions")
 	s.want("teacher", "mod_assign_save_grade", grade, `.`, `null`)
+	s.want("teacher", "mod_assign_save_grades", grade+` | {assignmentid, applytoall, grades: [del(.assignmentid, .applytoall)]}`, `.`, `null`)
 	s.do("teacher", "mod_assign_save_grade", grade+` | .grade = 101`)
 	s.want("teacher", "mod_assign_get_grades", one, `.assignments[].grades | map([.userid, .grade, .grader])`, `[[$student2, "72.50000", $teacher]]`)
 	s.want("student2", "mod_assign_get_submission_status", `{assignid: $assign}`,

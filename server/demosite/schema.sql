@@ -41,19 +41,30 @@ CREATE TABLE {groups} (id INTEGER PRIMARY KEY AUTOINCREMENT, courseid INT, name 
 CREATE TABLE {groups_members} (id INTEGER PRIMARY KEY, groupid INT, userid INT, UNIQUE (groupid, userid));
 
 CREATE TABLE {assign} (id INTEGER PRIMARY KEY, course INT, name TEXT, intro TEXT, duedate INT DEFAULT 0, grade INT DEFAULT 100,
-    allowsubmissionsfromdate INT DEFAULT 0, cutoffdate INT DEFAULT 0, timemodified INT DEFAULT (unixepoch()));
+    allowsubmissionsfromdate INT DEFAULT 0, cutoffdate INT DEFAULT 0, timemodified INT DEFAULT (unixepoch()),
+    teamsubmission INT DEFAULT 0, teamsubmissiongroupingid INT DEFAULT 0, markingworkflow INT DEFAULT 0,
+    attemptreopenmethod TEXT DEFAULT 'none', maxattempts INT DEFAULT 1);
 CREATE TABLE {assign_submission} (id INTEGER PRIMARY KEY, assignment INT, userid INT, status TEXT, timecreated INT,
     timemodified INT, groupid INT DEFAULT 0, attemptnumber INT DEFAULT 0, latest INT DEFAULT 1, UNIQUE (assignment, userid));
 CREATE TABLE {assignsubmission_onlinetext} (id INTEGER PRIMARY KEY, submission INT, onlinetext TEXT);
 CREATE TABLE {assign_grades} (id INTEGER PRIMARY KEY, assignment INT, userid INT, grader INT, grade REAL, timecreated INT,
     timemodified INT, attemptnumber INT DEFAULT 0, UNIQUE (assignment, userid));
-CREATE TABLE {assign_user_flags} (id INTEGER PRIMARY KEY, assignment INT, userid INT, extensionduedate INT, UNIQUE (assignment, userid));
+CREATE TABLE {assign_user_flags} (id INTEGER PRIMARY KEY, assignment INT, userid INT, extensionduedate INT,
+    locked INT DEFAULT 0, workflowstate TEXT, allocatedmarker INT DEFAULT 0, UNIQUE (assignment, userid));
+CREATE VIEW {assign_plugin_config} AS
+    SELECT id AS assignment, 'assignfeedback' AS subtype, 'comments' AS plugin, 'enabled' AS name, '1' AS value FROM {assign};
+CREATE VIEW {assignfeedback_comments} AS
+    SELECT a.id AS grade, g.feedback AS commenttext, 1 AS commentformat FROM {assign_grades} a
+    JOIN {grade_items} i ON i.itemmodule = 'assign' AND i.iteminstance = a.assignment
+    JOIN {grade_grades} g ON g.itemid = i.id AND g.userid = a.userid;
+CREATE TABLE {grading_areas} (id INTEGER PRIMARY KEY, contextid INT, activemethod TEXT);
+CREATE TABLE {grading_definitions} (id INTEGER PRIMARY KEY, areaid INT, method TEXT, status INT);
 CREATE TABLE {assign_overrides} (id INTEGER PRIMARY KEY, assignid INT, groupid INT, userid INT, sortorder INT, duedate INT);
 CREATE TABLE {grade_items} (id INTEGER PRIMARY KEY, courseid INT, categoryid INT, itemname TEXT, itemtype TEXT, itemmodule TEXT,
     iteminstance INT, itemnumber INT, idnumber TEXT, gradetype INT DEFAULT 1, grademin REAL DEFAULT 0, grademax REAL, scaleid INT,
     outcomeid INT, hidden INT DEFAULT 0, locked INT DEFAULT 0, needsupdate INT DEFAULT 0);
 CREATE TABLE {grade_grades} (id INTEGER PRIMARY KEY, itemid INT, userid INT, finalgrade REAL, rawgrademin REAL DEFAULT 0,
-    rawgrademax REAL, feedback TEXT, hidden INT DEFAULT 0, timemodified INT, UNIQUE (itemid, userid));
+    rawgrademax REAL, feedback TEXT, hidden INT DEFAULT 0, locked INT DEFAULT 0, overridden INT DEFAULT 0, timemodified INT, UNIQUE (itemid, userid));
 
 CREATE TABLE {forum} (id INTEGER PRIMARY KEY, course INT, name TEXT, intro TEXT, type TEXT DEFAULT 'general', timemodified INT DEFAULT (unixepoch()));
 CREATE TABLE {forum_discussions} (id INTEGER PRIMARY KEY, course INT, forum INT, name TEXT, firstpost INT, userid INT,

@@ -30,13 +30,30 @@ type Call struct {
 	// State carries anything from an extension's Prepare to its Run.
 	State any
 
-	usage   *usage
-	running bool // Past Prepare and, if need be, confirmed.
+	job     *job
+	parent  *Call // Set for a call that a hook makes.
+	running bool  // Past Prepare and, if need be, confirmed.
+	auditID string
+	plan    *Plan
+	undo    *undo
 
 	mu       sync.Mutex
 	notes    []string
 	concerns []string
 	images   []Image
+	// foreseen and caveats are for the preview: the cells that the call asks for,
+	// and what will not be reversible.
+	foreseen []entry
+	caveats  []string
+	said     map[string]bool
+}
+
+// root returns the client's own call.
+func (c *Call) root() *Call {
+	for c.parent != nil {
+		c = c.parent
+	}
+	return c
 }
 
 // Image is a picture that goes with a result.
@@ -46,7 +63,10 @@ type Image struct {
 }
 
 // Note adds a remark that is shown beside the result or the preview.
-func (c *Call) Note(format string, args ...any) { c.add(&c.notes, format, args...) }
+func (c *Call) Note(format string, args ...any) {
+	c = c.root()
+	c.add(&c.notes, "note", format, args...)
+}
 
 // Debug logs a remark for the administrator. args are as for [slog.Logger.Debug].
 func (c *Call) Debug(ctx context.Context, message string, args ...any) {
@@ -55,13 +75,18 @@ func (c *Call) Debug(ctx context.Context, message string, args ...any) {
 
 // RequireConfirmation makes the call wait for confirmation, and adds a line to
 // its preview. Only Prepare can do so.
-func (c *Call) RequireConfirmation(format string, args ...any) { c.add(&c.concerns, format, args...) }
+func (c *Call) RequireConfirmation(format string, args ...any) {
+	c.add(&c.concerns, "concern", format, args...)
+}
 
-func (c *Call) add(list *[]string, format string, args ...any) {
+func (c *Call) add(list *[]string, sort, format string, args ...any) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if line := fmt.Sprintf(format, args...); !slices.Contains(*list, line) {
-		*list = append(*list, line)
+	if c.said == nil {
+		c.said = map[string]bool{}
+	}
+	if line := fmt.Sprintf(format, args...); !c.said[sort+line] {
+		*list, c.said[sort+line] = append(*list, line), true
 	}
 }
 
@@ -77,7 +102,7 @@ func (c *Call) needsConfirmation() bool {
 }
 
 // newCall validates arguments and holds them to the key's limits.
-func (s *Session) newCall(ctx context.Context, entry catalog.Entry, args map[string]any, req *Request, u *usage) (*Call, error) {
+func (s *Session) newCall(ctx context.Context, entry catalog.Entry, args map[string]any, req *Request, j *job) (*Call, error) {
 	args, err := shape.Dates(entry.Function, args, s.Location())
 	if err != nil {
 		return nil, err
@@ -100,7 +125,7 @@ func (s *Session) newCall(ctx context.Context, entry catalog.Entry, args map[str
 			return nil, err
 		}
 	}
-	return &Call{Session: s, Entry: entry, Args: args, Effect: effect, Request: req, usage: u}, nil
+	return &Call{Session: s, Entry: entry, Args: args, Effect: effect, Request: req, job: j}, nil
 }
 
 func (c *Call) prepare(ctx context.Context) error {
@@ -111,13 +136,15 @@ func (c *Call) prepare(ctx context.Context) error {
 			}
 		}
 	}
-	return nil
+	err := c.makePlan(ctx)
+	c.show(c.plan)
+	return err
 }
 
 // execute runs a prepared call and returns its redacted, filtered result.
 func (c *Call) execute(ctx context.Context) (result any, err error) {
 	c.running = true
-	err = c.recorded(ctx, func(ctx context.Context) error {
+	work := func(ctx context.Context) (err error) {
 		run := c.Session.gateway.runner(c.Entry.Name)
 		if run == nil {
 			result, err = c.fetch(ctx, c)
@@ -127,6 +154,10 @@ func (c *Call) execute(ctx context.Context) (result any, err error) {
 			result = redact.Result(c.Entry.Function, result)
 		}
 		return err
+	}
+	err = c.recorded(ctx, func(ctx context.Context) error {
+		err := c.verified(ctx, work)
+		return c.conclude(result, err)
 	})
 	return result, err
 }
@@ -144,6 +175,7 @@ func (c *Call) recorded(ctx context.Context, work func(context.Context) error) e
 			c.Session.gateway.config.Logger.ErrorContext(ctx, "could not record a write", "error", err)
 			return errors.New("the call was not sent, because Bedel could not record it in its audit: tell the administrator")
 		}
+		c.auditID = record.ID
 		deadline, _ := ctx.Deadline()
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithDeadline(context.WithoutCancel(ctx), deadline)

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/bedel-mcp/bedel/generator/catalog"
 	"github.com/bedel-mcp/bedel/server/redact"
 	"github.com/bedel-mcp/bedel/server/shape"
 	"github.com/bedel-mcp/bedel/server/store"
@@ -21,6 +22,13 @@ import (
 type Preview struct {
 	// Action is the tool's summary.
 	Action string
+	// Effect is the greatest among the request's items.
+	Effect catalog.Effect
+	// Destructive is set if the request does not run without confirmation.
+	Destructive bool
+	// Rows are all the values that a checked write would change. Lines has the
+	// first of them.
+	Rows []Row
 	// Lines name what the request touches, and what is risky about it.
 	Lines []string
 	// Token lets the same key run the same request once.
@@ -57,7 +65,13 @@ func (p *Preview) result() (Result, error) {
 // confirm returns a preview if the calls must wait for confirmation, and
 // otherwise spends the request's token, if they need one.
 func (s *Session) confirm(ctx context.Context, req *Request, calls []*Call) (*Preview, error) {
-	if !slices.ContainsFunc(calls, (*Call).needsConfirmation) {
+	needed := slices.ContainsFunc(calls, (*Call).needsConfirmation)
+	writes := slices.ContainsFunc(calls, func(c *Call) bool { return c.Effect != catalog.Read })
+	switch {
+	case needed, writes && (req.dry || req.Confirm != ""):
+	case req.dry:
+		return &Preview{Action: calls[0].Entry.Summary, Effect: catalog.Read}, nil
+	default:
 		return nil, nil
 	}
 	st := s.gateway.config.Store
@@ -96,12 +110,12 @@ func (s *Session) tokenDigest(token string) string {
 }
 
 // subjectOf digests all that a confirmation agrees to: the exact calls, and the
-// risks that were shown. If those have changed since, it does not match.
+// values and risks that were shown. If those have changed since, it does not match.
 func (s *Session) subjectOf(calls []*Call) (string, error) {
 	hash := sha256.New()
 	encoder := json.NewEncoder(hash)
 	for _, c := range calls {
-		if err := encoder.Encode([]any{s.Actor, c.Entry.Name, c.Args, slices.Sorted(slices.Values(c.concerns))}); err != nil {
+		if err := encoder.Encode([]any{s.Actor, c.Entry.Name, c.Args, slices.Sorted(slices.Values(c.concerns)), c.foreseen}); err != nil {
 			return "", err
 		}
 	}
@@ -110,7 +124,7 @@ func (s *Session) subjectOf(calls []*Call) (string, error) {
 
 func (s *Session) preview(ctx context.Context, calls []*Call) (*Preview, error) {
 	p := &Preview{Action: calls[0].Entry.Summary, Lines: []string{}}
-	var risks, subjects []string
+	var risks, subjects, values []string
 	for _, c := range calls {
 		named, err := s.Reach.Inventory.Scope.Subjects(ctx, c.Entry.Function, c.Args, s.Key.UserID)
 		if err != nil {
@@ -119,11 +133,18 @@ func (s *Session) preview(ctx context.Context, calls []*Call) (*Preview, error) 
 		for _, subject := range named {
 			subjects = append(subjects, subject.String())
 		}
-		risks = slices.Concat(risks, c.concerns, c.notes)
+		p.Effect, p.Destructive = max(p.Effect, c.Effect), p.Destructive || c.needsConfirmation()
+		risks = slices.Concat(risks, c.concerns, c.caveats, c.notes)
+		for _, e := range c.foreseen {
+			if e.Status = ""; e.Before.Stored != e.After.Stored {
+				p.Rows = append(p.Rows, e.row())
+				values = append(values, e.row().String())
+			}
+		}
 		p.arguments = append(p.arguments, redact.Arguments(c.Args))
 	}
 	seen := map[string]bool{}
-	for _, line := range slices.Concat(risks, subjects) {
+	for _, line := range slices.Concat(risks, values, subjects) {
 		if !seen[line] && len(p.Lines) < maxPreviewLines {
 			p.Lines = append(p.Lines, clip(redact.Text(line), maxPreviewLine))
 		}

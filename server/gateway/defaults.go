@@ -12,13 +12,13 @@ import (
 // checked like any that a caller gave.
 type Default func(ctx context.Context, c *Call) (any, error)
 
-func (s *Session) withDefaults(ctx context.Context, entry catalog.Entry, args map[string]any, req *Request, u *usage) (map[string]any, error) {
+func (s *Session) withDefaults(ctx context.Context, entry catalog.Entry, args map[string]any, req *Request, j *job) (map[string]any, error) {
 	for _, x := range s.gateway.extensions[entry.Name] {
 		for name, value := range x.Defaults {
 			if given(entry.Params, name, args) {
 				continue
 			}
-			v, err := value(ctx, &Call{Session: s, Entry: entry, Request: req, usage: u})
+			v, err := value(ctx, &Call{Session: s, Entry: entry, Request: req, job: j})
 			if err != nil {
 				return nil, err
 			}

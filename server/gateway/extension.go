@@ -30,6 +30,7 @@ type Extension struct {
 	Run func(ctx context.Context, c *Call) (any, error)
 
 	builtin *policy.Builtin
+	check   *Check
 }
 
 // EveryFunction is the Name of an extension whose Prepare sees all calls.

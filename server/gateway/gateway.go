@@ -1,7 +1,7 @@
 // Package gateway is the one path from a key to Moodle. MCP, the command line
 // and the built-in tools all call through it, so no check can be skipped:
 //
-//	key > policy > validate > confine > confirm > audit > Moodle > redact > filter > shape
+//	key > policy > validate > confine > check > confirm > audit > Moodle > read back > redact > filter > shape
 package gateway
 
 import (
@@ -40,16 +40,22 @@ type Gateway struct {
 	config     Config
 	admission  *admission
 	extensions map[string][]Extension
+	kinds      map[string]*Kind
 }
 
 // New returns a gateway. It panics if two extensions would run one function.
 func New(config Config) *Gateway {
-	g := &Gateway{config: config, admission: newAdmission(config.Limits), extensions: map[string][]Extension{}}
+	g := &Gateway{config: config, admission: newAdmission(config.Limits), extensions: map[string][]Extension{}, kinds: map[string]*Kind{}}
 	for _, x := range append([]Extension{siteInfo}, config.Extensions...) {
 		if x.Run != nil && g.runner(x.Name) != nil {
 			panic("gateway: two extensions run " + x.Name)
 		}
 		g.extensions[x.Name] = append(g.extensions[x.Name], x)
+		if x.check != nil {
+			for _, kind := range x.check.Kinds {
+				g.kinds[kind.Name] = kind
+			}
+		}
 	}
 	g.Policy = policy.New(config.Site, policy.Config{Builtins: Builtins(config.Extensions), Withhold: config.Withhold})
 	return g

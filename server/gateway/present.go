@@ -40,6 +40,12 @@ func (s *Session) present(ctx context.Context, req *Request, outcomes []outcome)
 	if notes != nil {
 		head = append(head, shape.Member{Name: "notes", Value: notes})
 	}
+	if j := outcomes[0].call.job; len(j.steps) > 0 {
+		if entries := j.entries(nil); len(entries) > 0 {
+			undoable := s.gateway.whyIrreversible(j.steps) == ""
+			head = append(head, shape.Member{Name: "change", Value: s.gateway.report(j.changeID(), entries, undoable)})
+		}
+	}
 	wrote := slices.ContainsFunc(outcomes, func(o outcome) bool { return o.call.Effect != catalog.Read })
 	body, err := s.document(ctx, req, outcomes)
 	if err != nil && wrote && req.JQ != "" {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"regexp"
+	"sync/atomic"
 	"time"
 
 	"github.com/bedel-mcp/bedel/generator/catalog"
@@ -30,8 +31,14 @@ type Request struct {
 	Each []map[string]any
 	// Raw asks for Moodle's own JSON with stored text.
 	Raw bool
-	// Confirm is the token from this request's preview.
+	// Confirm is the token from this request's preview. A write that is given one
+	// runs only if it would still do exactly what the preview showed.
 	Confirm string
+	// Progress, if set, is told how far a long call has got, one report at a time.
+	Progress func(Progress)
+
+	// dry stops the request at its preview, whatever its effect.
+	dry bool
 }
 
 // Result is one page of an answer, or a preview.
@@ -54,6 +61,18 @@ func (s *Session) Run(ctx context.Context, req Request) (Result, error) {
 		return Result{}, &redactedError{err}
 	}
 	return result, nil
+}
+
+// Preview checks a request as [Session.Run] would, and says what it would do
+// without doing it. To run exactly that, repeat the request with the preview's
+// token as Confirm. A read has only its Action and Effect, and needs no token.
+func (s *Session) Preview(ctx context.Context, req Request) (*Preview, error) {
+	if req.Cursor != "" {
+		return &Preview{Action: "Show the next page of a result.", Effect: catalog.Read}, nil
+	}
+	req.dry, req.Confirm = true, ""
+	result, err := s.Run(ctx, req)
+	return result.Preview, err
 }
 
 type redactedError struct{ error }
@@ -79,7 +98,7 @@ func (s *Session) run(ctx context.Context, req *Request) (Result, error) {
 	}
 
 	start := time.Now()
-	calls, err := s.prepare(ctx, req, u)
+	calls, err := s.prepare(ctx, req, newJob(u, req))
 	var preview *Preview
 	if err == nil {
 		preview, err = s.confirm(ctx, req, calls)
@@ -88,6 +107,8 @@ func (s *Session) run(ctx context.Context, req *Request) (Result, error) {
 	case err != nil:
 		s.recordUnsent(req, start, audit.Refused, err)
 		return Result{}, err
+	case preview != nil && preview.Effect == catalog.Read && !preview.Destructive:
+		return Result{Preview: preview}, nil
 	case preview != nil:
 		s.recordUnsent(req, start, audit.Previewed, nil)
 		return preview.result()
@@ -95,7 +116,7 @@ func (s *Session) run(ctx context.Context, req *Request) (Result, error) {
 	return s.present(ctx, req, s.executeAll(ctx, calls))
 }
 
-var longCalls = regexp.MustCompile(`backup|restore|import|duplicate_course|delete_courses`)
+var longCalls = regexp.MustCompile(`backup|restore|import|duplicate_course|delete_courses|` + UndoTool)
 
 func (g *Gateway) timeFor(tool string) time.Duration {
 	if longCalls.MatchString(tool) {
@@ -105,7 +126,7 @@ func (g *Gateway) timeFor(tool string) time.Duration {
 }
 
 // prepare checks every item of a request before any is sent.
-func (s *Session) prepare(ctx context.Context, req *Request, u *usage) ([]*Call, error) {
+func (s *Session) prepare(ctx context.Context, req *Request, j *job) ([]*Call, error) {
 	if err := s.gateway.available(ctx); err != nil {
 		return nil, err
 	}
@@ -126,10 +147,10 @@ func (s *Session) prepare(ctx context.Context, req *Request, u *usage) ([]*Call,
 			maps.Copy(args, req.Each[i])
 		}
 		errs[i] = guarded(ctx, &Call{Session: s, Entry: entry}, func(ctx context.Context) (err error) {
-			if args, err = s.withDefaults(ctx, entry, args, req, u); err != nil {
+			if args, err = s.withDefaults(ctx, entry, args, req, j); err != nil {
 				return err
 			}
-			if calls[i], err = s.newCall(ctx, entry, args, req, u); err != nil {
+			if calls[i], err = s.newCall(ctx, entry, args, req, j); err != nil {
 				return err
 			}
 			return calls[i].prepare(ctx)
@@ -138,7 +159,10 @@ func (s *Session) prepare(ctx context.Context, req *Request, u *usage) ([]*Call,
 	if req.Each == nil {
 		return calls, errs[0]
 	}
-	return calls, itemErrors(errs)
+	if err := itemErrors(errs); err != nil {
+		return nil, err
+	}
+	return calls, overlap(calls)
 }
 
 func checkOptions(entry catalog.Entry, req *Request) error {
@@ -181,8 +205,12 @@ type outcome struct {
 
 func (s *Session) executeAll(ctx context.Context, calls []*Call) []outcome {
 	outcomes := make([]outcome, len(calls))
+	var done atomic.Int64
 	s.forEach(len(calls), func(i int) {
 		result, err := calls[i].execute(ctx)
+		if len(calls) > 1 {
+			calls[i].Progress(int(done.Add(1)), len(calls), "items")
+		}
 		outcomes[i] = outcome{calls[i], result, err}
 	})
 	return outcomes

@@ -22,12 +22,14 @@ func (c *Call) Can(function string) bool {
 	if function == c.Entry.Name || reach.Has(function) {
 		return true
 	}
-	return reach.Supports(function) && slices.ContainsFunc(c.Session.gateway.extensions[c.Entry.Name],
-		func(x Extension) bool { return slices.Contains(x.Uses, function) })
+	uses := func(tool string) bool {
+		return slices.ContainsFunc(c.Session.gateway.extensions[tool], func(x Extension) bool { return slices.Contains(x.Uses, function) })
+	}
+	return reach.Supports(function) && (uses(c.Entry.Name) || c.undo != nil && uses(c.undo.tool))
 }
 
-// Fetch calls a Moodle function as it is, without its extensions, and returns
-// its redacted, filtered result as dynamic data.
+// Fetch calls a Moodle function without the hooks of its extensions, and returns
+// its redacted, filtered result as dynamic data. A write still passes its [Check].
 func (c *Call) Fetch(ctx context.Context, function string, args map[string]any) (result any, err error) {
 	err = c.within(ctx, function, args, nil, func(ctx context.Context, inner *Call) error {
 		result, err = c.fetch(ctx, inner)
@@ -58,21 +60,31 @@ func (c *Call) Call(ctx context.Context, req rest.Request) (reply rest.Reply, er
 	return reply, err
 }
 
-// within puts a hook's call through the same checks as any other, then does work.
-func (c *Call) within(ctx context.Context, function string, args map[string]any, req *Request, work func(context.Context, *Call) error) error {
+// inner puts a hook's call through the same checks as any other.
+func (c *Call) inner(ctx context.Context, function string, args map[string]any, req *Request) (*Call, error) {
 	inv := c.Session.Reach.Inventory
 	if !c.Can(function) {
 		_, err := c.Session.Reach.Lookup(function)
-		return err
+		return nil, err
 	}
 	if inv.IsBuiltin(function) {
-		return fmt.Errorf("%s is not a Moodle function", function)
+		return nil, fmt.Errorf("%s is not a Moodle function", function)
 	}
+	entry, _ := inv.Entry(function)
+	inner, err := c.Session.newCall(ctx, entry, args, req, c.job)
+	if err != nil {
+		return nil, err
+	}
+	inner.parent = c
+	return inner, nil
+}
+
+// within does work for a hook's call, if the hook may make it.
+func (c *Call) within(ctx context.Context, function string, args map[string]any, req *Request, work func(context.Context, *Call) error) error {
 	if req == nil {
 		req = c.Request
 	}
-	entry, _ := inv.Entry(function)
-	inner, err := c.Session.newCall(ctx, entry, args, req, c.usage)
+	inner, err := c.inner(ctx, function, args, req)
 	if err != nil {
 		return err
 	}
@@ -88,7 +100,15 @@ func (c *Call) within(ctx context.Context, function string, args map[string]any,
 	case inner.Effect == catalog.Read || function == c.Entry.Name:
 		return work(ctx, inner) // c's own record covers it.
 	}
-	return inner.recorded(ctx, func(ctx context.Context) error { return work(ctx, inner) })
+	if err := inner.makePlan(ctx); err != nil {
+		return err
+	}
+	if inner.plan != nil && inner.plan.risks != nil && allowance < catalog.Destructive {
+		return fmt.Errorf("%s was not sent, because nobody has confirmed this:%s", function, bullets(inner.plan.risks))
+	}
+	return inner.recorded(ctx, func(ctx context.Context) error {
+		return inner.verified(ctx, func(ctx context.Context) error { return work(ctx, inner) })
+	})
 }
 
 // fetch sends target, which is c or a call of its hooks, and cleans the result.
@@ -113,11 +133,11 @@ func (c *Call) fetch(ctx context.Context, target *Call) (any, error) {
 
 func (c *Call) send(ctx context.Context, target *Call) (rest.Reply, error) {
 	g, name, raw := c.Session.gateway, target.Entry.Name, target.Request.Raw
-	if err := g.admission.acquire(ctx, c.usage); err != nil {
+	if err := g.admission.acquire(ctx, c.job.usage); err != nil {
 		return rest.Reply{}, err
 	}
 	reply, err := func() (rest.Reply, error) {
-		defer g.admission.release(c.usage)
+		defer g.admission.release(c.job.usage)
 		return c.Session.client.Call(ctx, rest.Request{
 			Function: name, Args: target.Args, Write: target.Effect != catalog.Read,
 			// Without its filter Moodle runs the languages of a name together.

@@ -21,6 +21,8 @@ type Call struct {
 	// Confirm is a preview's token that reached the caller by another way than
 	// the arguments.
 	Confirm string
+	// Progress is [gateway.Request.Progress].
+	Progress func(gateway.Progress)
 }
 
 // Do makes the call as a session.
@@ -29,23 +31,45 @@ func (c Call) Do(ctx context.Context, s *gateway.Session) (gateway.Result, error
 	if err != nil {
 		return gateway.Result{}, err
 	}
-	var req gateway.Request
 	switch c.Name {
 	case Find:
 		return document(find(s, args))
 	case Schema:
 		return document(describe(s, args))
-	case Run:
-		req, err = runRequest(args)
-	default:
-		entry, _ := s.Reach.Inventory.Entry(c.Name)
-		req, err = directRequest(c.Name, entry, args)
 	}
+	req, err := c.request(s, args)
 	if err != nil {
 		return gateway.Result{}, err
 	}
-	req.Confirm = cmp.Or(c.Confirm, req.Confirm)
 	return s.Run(ctx, req)
+}
+
+// Preview is [gateway.Session.Preview] for the call. To run exactly what it
+// shows, set Confirm to its token.
+func (c Call) Preview(ctx context.Context, s *gateway.Session) (*gateway.Preview, error) {
+	if c.Name == Find || c.Name == Schema {
+		return &gateway.Preview{Action: "Look in the catalogue.", Effect: catalog.Read}, nil
+	}
+	args, err := catalog.ParseArguments(c.Arguments)
+	if err != nil {
+		return nil, err
+	}
+	req, err := c.request(s, args)
+	if err != nil {
+		return nil, err
+	}
+	return s.Preview(ctx, req)
+}
+
+func (c Call) request(s *gateway.Session, args map[string]any) (req gateway.Request, err error) {
+	if c.Name == Run {
+		req, err = runRequest(args)
+	} else {
+		entry, _ := s.Reach.Inventory.Entry(c.Name)
+		req, err = directRequest(c.Name, entry, args)
+	}
+	req.Confirm, req.Progress = cmp.Or(c.Confirm, req.Confirm), c.Progress
+	return req, err
 }
 
 func document(doc any, err error) (gateway.Result, error) {
@@ -93,7 +117,11 @@ func describe(s *gateway.Session, args map[string]any) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return shape.Describe(entry), nil
+	doc, _ := shape.Describe(entry).(shape.Object)
+	if pitfalls := s.Pitfalls(entry.Name); pitfalls != nil {
+		doc = append(doc, shape.Member{Name: "pitfalls", Value: pitfalls})
+	}
+	return doc, nil
 }
 
 func runRequest(args map[string]any) (req gateway.Request, err error) {
