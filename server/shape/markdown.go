@@ -1,7 +1,6 @@
 package shape
 
 import (
-	"html"
 	"slices"
 	"strings"
 	"sync"
@@ -55,7 +54,7 @@ var htmlConverter = sync.OnceValue(func() *converter.Converter {
 
 // markdown converts HTML. What the converter cannot read is returned as it is.
 func markdown(source, siteURL string) string {
-	if text, ok := paragraphs(source); ok {
+	if text, ok := simpleMarkdown(source); ok {
 		return text
 	}
 	return convert(source, siteURL)
@@ -67,28 +66,6 @@ func convert(source, siteURL string) string {
 		return source
 	}
 	return strings.TrimSpace(showAngles.Replace(text))
-}
-
-// paragraphs converts HTML that has nothing but paragraphs of plain text. That
-// is most of what Moodle holds, and needs no parse tree.
-func paragraphs(source string) (string, bool) {
-	var blocks []string
-	for source != "" {
-		text, rest, found := strings.Cut(source, "<")
-		if text = strings.Join(strings.Fields(html.UnescapeString(text)), " "); text != "" {
-			blocks = append(blocks, text)
-		}
-		if !found {
-			break
-		}
-		tag, rest, found := strings.Cut(rest, ">")
-		name, _, _ := strings.Cut(strings.TrimPrefix(tag, "/"), " ")
-		if !found || name != "p" && name != "div" || strings.Count(tag, `"`)%2 != 0 || strings.Contains(tag, "'") {
-			return "", false
-		}
-		source = rest
-	}
-	return strings.Join(blocks, "\n\n"), true
 }
 
 // renderTag keeps a tag that Markdown lacks: without it, 10<sup>2</sup> is 102.

@@ -135,10 +135,33 @@ func TestParagraphsAgreeWithTheConverter(t *testing.T) {
 				source.WriteString(piece)
 			}
 		}
-		got, ok := paragraphs(source.String())
+		got, ok := simpleMarkdown(source.String())
 		if want := convert(source.String(), ""); !ok || got != want {
 			t.Errorf("%q: got %q, want %q", source.String(), got, want)
 		}
+	}
+}
+
+func TestMarksAndListsAgreeWithTheConverter(t *testing.T) {
+	pieces := []string{
+		"<p>", "</p>", "word", " ", "\n", "&amp;", "*", "1. ", "é", ":", "<b>bold</b>", "<strong>two\n words</strong>", "<em>x&lt;</em>",
+		"<i> padded</i>", "<i></i>", "<b>", "</b>", "<em><b>both</b></em>", "<ul><li>a</li>\n<li>b <i>c</i></li></ul>", "<ol><li>a</li><li>b</li></ol>",
+		"<ul>", "<li>", "</li>", "</ul>", "<ul><li> </li></ul>", "<ul></ul>", "<ol>" + strings.Repeat("<li>n</li>", 10) + "</ol>",
+	}
+	r, simple := rand.New(rand.NewPCG(4, 5)), 0
+	for range 10000 {
+		var source string
+		for range 1 + r.IntN(6) {
+			source += pieces[r.IntN(len(pieces))]
+		}
+		if got, ok := simpleMarkdown(source); ok {
+			if simple++; got != convert(source, "") {
+				t.Fatalf("%q: got %q, want %q", source, got, convert(source, ""))
+			}
+		}
+	}
+	if simple < 1000 {
+		t.Errorf("only %d texts were simple", simple)
 	}
 }
 
