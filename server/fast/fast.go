@@ -13,7 +13,6 @@ import (
 	"strings"
 
 	"github.com/bedel-mcp/bedel/server/gateway"
-	"github.com/bedel-mcp/bedel/server/shape"
 )
 
 const (
@@ -40,20 +39,10 @@ func Extensions() []gateway.Extension {
 	}
 }
 
-// paths are dotted paths of values in a result, as [shape.Fields] gives them.
+// paths are dotted paths of values in a result, as [gateway.Call.Shown] gives them.
 type paths []string
 
-// shown returns the values of the call's result that its request can show.
-func shown(c *gateway.Call) paths {
-	if !defaultView(c) && !shape.Selects(c.Request.Select) {
-		return shape.Fields(c.Entry.Function, []string{"*"})
-	}
-	return shape.Fields(c.Entry.Function, c.Request.Select)
-}
-
-func defaultView(c *gateway.Call) bool {
-	return !c.Request.Raw && c.Request.JQ == "" && !shape.Selects(c.Request.Select)
-}
+func shown(c *gateway.Call) paths { return c.Shown() }
 
 // under returns the paths below the field with that name.
 func (p paths) under(name string) paths {
@@ -124,7 +113,7 @@ func runContents(ctx context.Context, c *gateway.Call) (any, error) {
 	case len(modules.under("contents")) == 0:
 		args = withOption(args, "excludecontents", "1")
 	}
-	return c.Fetch(ctx, c.Entry.Name, args)
+	return c.FetchShown(ctx, args)
 }
 
 func runUsersCourses(ctx context.Context, c *gateway.Call) (any, error) {
@@ -132,5 +121,5 @@ func runUsersCourses(ctx context.Context, c *gateway.Call) (any, error) {
 	if !slices.Contains(shown(c), "enrolledusercount") {
 		args = withDefault(args, "returnusercount", false)
 	}
-	return c.Fetch(ctx, c.Entry.Name, args)
+	return c.FetchShown(ctx, args)
 }

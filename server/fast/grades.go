@@ -59,7 +59,7 @@ func runGrades(ctx context.Context, c *gateway.Call) (any, error) {
 		return c.Fetch(ctx, gradeReport, c.Args)
 	}
 	k := class{call: c, course: integer(c.Args["courseid"]), group: integer(c.Args["groupid"]), fields: tableFields}
-	if !defaultView(c) {
+	if !c.Request.DefaultView() {
 		student := shown(c).under("usergrades")
 		k.fields = append(student.under("gradeitems").names(), "id")
 		k.icons = slices.Contains(k.fields, "gradeformatted")

@@ -36,6 +36,8 @@ type Call struct {
 	auditID string
 	plan    *Plan
 	undo    *undo
+	// returns, if set, is the part of the reply that is worth decoding.
+	returns *catalog.Node
 
 	mu       sync.Mutex
 	notes    []string
@@ -147,6 +149,7 @@ func (c *Call) execute(ctx context.Context) (result any, err error) {
 	work := func(ctx context.Context) (err error) {
 		run := c.Session.gateway.runner(c.Entry.Name)
 		if run == nil {
+			c.returns = c.shownReturns()
 			result, err = c.fetch(ctx, c)
 			return err
 		}

@@ -115,7 +115,7 @@ func (t Tool[P, R]) Extension() Extension {
 var siteInfo = Extension{
 	Name: "core_webservice_get_site_info",
 	Run: func(ctx context.Context, c *Call) (any, error) {
-		result, err := c.Fetch(ctx, c.Entry.Name, c.Args)
+		result, err := c.FetchShown(ctx, c.Args)
 		info, _ := result.(map[string]any)
 		if functions, ok := info["functions"].([]any); ok {
 			info["functions"] = slices.DeleteFunc(functions, func(item any) bool {

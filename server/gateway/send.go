@@ -118,7 +118,7 @@ func (c *Call) fetch(ctx context.Context, target *Call) (any, error) {
 		return nil, err
 	}
 	fn := target.Entry.Function
-	result, err := fn.Returns.Decode(reply.JSON)
+	result, err := cmp.Or(target.returns, fn.Returns).Decode(reply.JSON)
 	if err == nil {
 		result = redact.Result(fn, result)
 		if courses := c.Session.Key.Courses; len(courses) > 0 {

@@ -85,10 +85,14 @@ func secretField(name string, v any) bool {
 	return secretEndings.end(name) || len(name) > len("key") && endsIn(name, "key") && !harmlessKeys.end(name)
 }
 
+// Labels are the fields that tell whether the value beside them is a secret, so
+// a result must still have them when it is redacted.
+var Labels = []string{"name", "key", "shortname", "type"}
+
 // secretPair reports whether object is a name/value pair that holds a secret.
 // People write some of these names, so a phrase or "Turkey" is no match.
 func secretPair(object map[string]any) bool {
-	for _, label := range [...]string{"name", "key", "shortname", "type"} {
+	for _, label := range Labels {
 		if name, ok := object[label].(string); ok && secretEndings.end(name) && !strings.Contains(name, " ") {
 			return true
 		}
