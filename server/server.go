@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"runtime/debug"
 	"sync"
 	"time"
 
@@ -85,6 +86,9 @@ func (s *Server) Close() error {
 	return err
 }
 
+// idleAfter is how long after its last answer a server gives back spare memory.
+const idleAfter = 10 * time.Second
+
 // Serve answers on the listener until ctx ends, then lets the calls in flight
 // finish. Meanwhile it watches the site and clears out what has expired.
 func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
@@ -100,8 +104,17 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	background.Go(func() { pluginsite.Watch(ctx, s.Site, s.Logger) })
 	background.Go(func() { s.sweep(ctx) })
 
+	// Left to itself, the runtime keeps a large answer's memory for minutes.
+	idle := time.AfterFunc(idleAfter, debug.FreeOSMemory)
+	defer idle.Stop()
 	web := &http.Server{
-		Handler: handler, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute,
+		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if r.URL.Path != "/healthz" && r.URL.Path != "/readyz" { // A monitor never rests.
+				defer idle.Reset(idleAfter)
+			}
+			handler.ServeHTTP(w, r)
+		}),
+		ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute,
 		ErrorLog: slog.NewLogLogger(s.Logger.Handler(), slog.LevelWarn),
 	}
 	failed := make(chan error, 1)

@@ -14,10 +14,9 @@ import (
 
 // results is all that one comparison with pass-through finds.
 type results struct {
-	calls, tasks []measured
-	listTokens   int
-	// Resident megabytes after the tool list, and at rest after every job.
-	idleAtStart, idleAtEnd float64
+	calls, tasks           []measured
+	listTokens             int
+	idleAtStart, idleAtEnd memory
 }
 
 // pause is how long a server is left alone before it counts as idle.
@@ -48,7 +47,7 @@ func (b *bench) measureAll(ctx context.Context, s *server, r *results) error {
 	if r.listTokens, err = tokens(list); err != nil {
 		return err
 	}
-	if r.idleAtStart, err = s.megabytes(resident); err != nil {
+	if r.idleAtStart, err = s.idle(); err != nil {
 		return err
 	}
 	if r.calls, err = b.measureEach(ctx, calls(b.school), s); err != nil {
@@ -57,9 +56,24 @@ func (b *bench) measureAll(ctx context.Context, s *server, r *results) error {
 	if r.tasks, err = b.measureEach(ctx, tasks(b.school), s); err != nil {
 		return err
 	}
-	time.Sleep(pause)
-	r.idleAtEnd, err = s.megabytes(resident)
+	r.idleAtEnd, err = s.idle()
 	return err
+}
+
+// memory is in resident megabytes. What is not private is the binary's pages,
+// which the kernel can drop and other processes share.
+type memory struct{ total, private float64 }
+
+func (s *server) idle() (m memory, err error) {
+	time.Sleep(pause)
+	if m.total, err = s.megabytes(resident); err == nil {
+		m.private, err = s.megabytes(private)
+	}
+	return m, err
+}
+
+func (m memory) print(when string) {
+	printf("| Idle memory, %s | under 50 MB | %.0f MB, %.0f of them private | %s |\n", when, m.total, m.private, verdict(m.total < 50))
 }
 
 func (b *bench) measureEach(ctx context.Context, jobs []job, s *server) (rows []measured, err error) {
@@ -109,8 +123,8 @@ func (r results) print() {
 		printf("| Calls slower by more than 5%% + 2 ms | none | %s | %s |\n", cmp.Or(strings.Join(slower, "; "), "none"), verdict(slower == nil))
 		printf("| Bedel's own time, median of the calls | under 1.5 ms | %.2f ms | %s |\n", median(own), verdict(median(own) < 1.5))
 	}
-	printf("| Idle memory, after the tool list | under 50 MB | %.0f MB | %s |\n", r.idleAtStart, verdict(r.idleAtStart < 50))
-	printf("| Idle memory, %v after the last task | under 50 MB | %.0f MB | %s |\n", pause, r.idleAtEnd, verdict(r.idleAtEnd < 50))
+	r.idleAtStart.print("after the tool list")
+	r.idleAtEnd.print("after the last task")
 
 	const columns = "Pass-through ms | Bedel ms | Faster | Pass-through tokens | Bedel tokens | Fewer |"
 	row := func(m measured) {

@@ -83,9 +83,10 @@ func (b *bench) serve(ctx context.Context, flags ...string) (*server, error) {
 	return nil, fmt.Errorf("bedel serve did not start:\n%s", &said)
 }
 
-// The lines of /proc/PID/status that give resident memory now, and at its peak.
+// The lines of /proc/PID/status that give resident memory: now, its private part, and at its peak.
 const (
 	resident = "VmRSS"
+	private  = "RssAnon"
 	peak     = "VmHWM"
 )
 
