@@ -80,6 +80,12 @@ func (c *checker) node(n *Node, v any, needed bool) any {
 		return c.object(n, v, needed)
 	case n.Kind == List:
 		return c.items(n, v, needed)
+	case n.Type == AnyObject:
+		if object, ok := asObject(v); ok {
+			return object
+		}
+		c.reject(v, "must be "+n.expected())
+		return nil
 	}
 	return c.value(n, v)
 }

@@ -6,13 +6,17 @@ import (
 	"strings"
 )
 
+// AnyObject is the Type of an argument that is any JSON object, which
+// [Function.Check] passes on as it is. Only Bedel's own tools have one.
+const AnyObject = "bedel_object"
+
 // NodeOf describes a Go type the way Moodle would, so that Bedel's own tools
 // are validated, shaped and documented like any function.
 //
 // A struct field's json tag gives its name, and omitempty or omitzero makes it
 // optional. Its doc tag gives the description. Text has the PARAM type "raw"
-// unless a param tag names another. Pointers are nullable. NodeOf panics on a
-// type that Moodle could not describe.
+// unless a param tag names another. Pointers are nullable, and a map is an
+// [AnyObject]. NodeOf panics on any other type that Moodle could not describe.
 func NodeOf(t reflect.Type) *Node {
 	switch t.Kind() {
 	case reflect.Pointer:
@@ -23,6 +27,8 @@ func NodeOf(t reflect.Type) *Node {
 		return &Node{Kind: List, Item: NodeOf(t.Elem())}
 	case reflect.Struct:
 		return &Node{Kind: Object, Fields: fieldsOf(t)}
+	case reflect.Map:
+		return &Node{Kind: Value, Type: AnyObject}
 	case reflect.Bool:
 		return &Node{Kind: Value, Type: "bool"}
 	case reflect.Int, reflect.Int64:

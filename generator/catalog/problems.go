@@ -208,6 +208,9 @@ func (n *Node) expected() string {
 		}
 		return "an object with " + n.fieldNames()
 	}
+	if n.Type == AnyObject {
+		return "an object"
+	}
 	switch params[n.Type].scalar {
 	case intScalar:
 		return "a whole number"

@@ -98,7 +98,9 @@ func (n *Node) inputSchema(root, needed bool) *schema {
 		}
 	default:
 		p := params[n.Type]
-		s.Type = jsonTypes[p.scalar]
+		if s.Type = jsonTypes[p.scalar]; n.Type == AnyObject {
+			s.Type = "object"
+		}
 		if p.pattern != nil {
 			s.Pattern = p.pattern.String()
 		}

@@ -15,6 +15,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/bedel-mcp/bedel/server/document"
 	"github.com/bedel-mcp/bedel/server/gateway"
 	"github.com/bedel-mcp/bedel/server/keys"
 	"github.com/bedel-mcp/bedel/server/settings"
@@ -34,20 +35,24 @@ type Config struct {
 // Service holds the transfers of all keys. Its errors are written for a key's
 // holder.
 type Service struct {
-	config Config
-	limits settings.Files
-	dir    string
+	config    Config
+	limits    settings.Files
+	dir       string
+	documents *document.Reader
 }
 
 // New returns the transfers in the store.
 func New(config Config) *Service {
-	return &Service{config: config, limits: config.Settings.Files, dir: filepath.Join(config.Store.Dir, "transfers")}
+	return &Service{
+		config: config, limits: config.Settings.Files, dir: filepath.Join(config.Store.Dir, "transfers"),
+		documents: &document.Reader{CacheDir: filepath.Join(config.Store.Dir, "pdf-engine")},
+	}
 }
 
 // Extensions returns the file tools, and the guards on what takes a link. It
 // only defines them, so s may be nil.
 func (s *Service) Extensions() []gateway.Extension {
-	return append(s.guards(), s.uploadTool())
+	return append(s.guards(), s.uploadTool(), s.draftTool(), s.readTool(), s.exportTool())
 }
 
 // Slot is a transfer's links.
@@ -64,14 +69,12 @@ type Slot struct {
 
 // Request makes an empty slot for a key with write access.
 func (s *Service) Request(ctx context.Context, key keys.Key, filename string) (Slot, error) {
-	t, err := s.create(ctx, key, fromUpload, filename)
-	return s.slot(t), err
+	return s.slot(s.create(ctx, key, fromUpload, filename))
 }
 
 // Save makes a slot that is already filled, as if the key had uploaded content.
 func (s *Service) Save(ctx context.Context, key keys.Key, filename string, content io.Reader) (Slot, error) {
-	t, err := s.save(ctx, key, fromUpload, filename, content, -1)
-	return s.slot(t), err
+	return s.slot(s.save(ctx, key, fromUpload, filename, content, -1))
 }
 
 // save stores content, whose length is -1 if unknown. A failure leaves nothing.
@@ -86,12 +89,19 @@ func (s *Service) save(ctx context.Context, key keys.Key, from source, filename 
 	return t, nil
 }
 
-func (s *Service) slot(t transfer) Slot {
+// slot returns the links of a transfer that was just made, or why it was not.
+func (s *Service) slot(t transfer, err error) (Slot, error) {
+	if err != nil {
+		return Slot{}, err
+	}
+	if s.config.Origin == "" {
+		return Slot{}, errors.New("file links need a server to answer them: run `bedel serve` first")
+	}
 	slot := Slot{FileURL: s.fileURL(t), Expires: t.expires, Size: t.size}
 	if !t.finished() {
 		slot.UploadURL = s.uploadURL(t)
 	}
-	return slot
+	return slot, nil
 }
 
 // File is a finished transfer, open for reading. The caller closes it.

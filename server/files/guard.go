@@ -35,9 +35,6 @@ func (s *Service) guards() []gateway.Extension {
 // guard goes by the names of arguments, so that it also covers the functions
 // that a later version of the plugin adds.
 func (s *Service) guard(ctx context.Context, c *gateway.Call) error {
-	if c.Effect == catalog.Read {
-		return nil
-	}
 	plugin, builtin := strings.HasPrefix(c.Entry.Name, pluginPrefix), c.Session.Reach.Inventory.IsBuiltin(c.Entry.Name)
 	for name, value := range c.Args {
 		link, _ := value.(string)
@@ -48,8 +45,8 @@ func (s *Service) guard(ctx context.Context, c *gateway.Call) error {
 		case plugin && (name == "fileurl" || name == "packageurl") && link != "":
 			err = s.guardSource(ctx, c, link)
 		case builtin && name == "fileurl":
-			// The tool opens the file itself, and stores no link.
-		case s.holdsLink(value):
+			// The tool opens the file itself, and puts no link into Moodle.
+		case c.Effect != catalog.Read && s.holdsLink(value):
 			c.RequireConfirmation("%s holds one of Bedel's temporary file links. Whoever reads it in Moodle can use that link, without signing in, until it expires", name)
 		}
 		if err != nil {

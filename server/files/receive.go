@@ -143,13 +143,14 @@ func (a *attempt) finish() error {
 	if a.written == 0 {
 		return refuse(http.StatusBadRequest, "the file is empty")
 	}
-	if err := a.checkKey(a.ctx, a.t); err != nil {
+	// Once the last byte is here, the sender need not wait for the answer.
+	ctx := context.WithoutCancel(a.ctx)
+	if err := a.checkKey(ctx, a.t); err != nil {
 		return err
 	}
 	now := time.Now()
 	a.t.size, a.t.finishedAt, a.t.expires = a.written, now, now.Add(a.limits.KeepTime.Duration)
-	// Once the last byte is here, the sender need not wait for the answer.
-	done, err := store.Changed(a.config.Store.ExecContext(context.WithoutCancel(a.ctx), `UPDATE transfers
+	done, err := store.Changed(a.config.Store.ExecContext(ctx, `UPDATE transfers
 		SET size = ?, busy_until = 0, finished_at = ?, expires_at = ? WHERE id = ? AND content = ? AND busy_until > ? AND expires_at > ?`,
 		a.t.size, at(now), at(a.t.expires), a.t.id, a.t.content, at(now), at(now)))
 	if err == nil && !done {

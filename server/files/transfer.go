@@ -101,9 +101,6 @@ func (s *Service) create(ctx context.Context, key keys.Key, from source, filenam
 	if from != fromMoodle && !key.Write {
 		return transfer{}, errors.New("this key is read-only, so it cannot upload files")
 	}
-	if s.config.Origin == "" {
-		return transfer{}, errors.New("file links need a server to answer them: run `bedel serve` first")
-	}
 	name, err := cleanName(filename)
 	if err != nil {
 		return transfer{}, err
@@ -155,7 +152,7 @@ func load(ctx context.Context, from querier, id string) (transfer, error) {
 func (s *Service) checkKey(ctx context.Context, t *transfer) error {
 	key, err := s.config.Keys.Get(ctx, t.keyID)
 	switch {
-	case err != nil:
+	case err != nil && !errors.Is(err, keys.ErrNotFound):
 		return err
 	case key.Status != keys.Active, key.Serial() != t.keySerial,
 		t.source == fromUpload && !key.Write,
@@ -196,10 +193,11 @@ func (s *Service) Sweep(ctx context.Context) error {
 	wanted := map[string]bool{}
 	for _, t := range transfers {
 		key, err := s.config.Keys.Get(ctx, t.keyID)
-		if err != nil {
+		if err != nil && !errors.Is(err, keys.ErrNotFound) {
 			return err
 		}
-		if !t.expires.After(time.Now()) || key.Status == keys.Revoked || key.Status == keys.Expired || key.Serial() != t.keySerial {
+		mayWork := key.Status == keys.Active || key.Status == keys.Suspended
+		if !t.expires.After(time.Now()) || !mayWork || key.Serial() != t.keySerial {
 			errs = append(errs, s.remove(ctx, t))
 		} else if t.finished() || t.busy() {
 			wanted[t.content] = true

@@ -43,6 +43,8 @@ type Call struct {
 	notes    []string
 	concerns []string
 	images   []Image
+	// courses are those of the files that the call read, for the audit.
+	courses []int64
 	// foreseen and caveats are for the preview: the cells that the call asks for,
 	// and what will not be reversible.
 	foreseen []entry
@@ -185,6 +187,7 @@ func (c *Call) recorded(ctx context.Context, work func(context.Context) error) e
 		defer cancel()
 	}
 	err := guarded(ctx, c, work)
+	record.Courses = append(record.Courses, c.courses...)
 	record.Duration, record.Outcome = time.Since(record.At), audit.OK
 	if err != nil {
 		record.Outcome, record.Detail = audit.Failed, detail(err)

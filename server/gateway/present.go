@@ -18,15 +18,10 @@ func (s *Session) present(ctx context.Context, req *Request, outcomes []outcome)
 		return Result{}, outcomes[0].err
 	}
 	var result Result
-	var notes []string
+	notes := notesOf(outcomes)
 	failed := 0
 	for _, o := range outcomes {
 		result.Images = append(result.Images, o.call.images...)
-		for _, note := range o.call.notes {
-			if note = redact.Text(note); !slices.Contains(notes, note) {
-				notes = append(notes, note)
-			}
-		}
 		if o.err != nil {
 			failed++
 		}
@@ -61,6 +56,17 @@ func (s *Session) present(ctx context.Context, req *Request, outcomes []outcome)
 		err = fmt.Errorf("the call ran, so do not repeat it, but its result cannot be shown: %w", err)
 	}
 	return result, err
+}
+
+func notesOf(outcomes []outcome) (notes []string) {
+	for _, o := range outcomes {
+		for _, note := range o.call.notes {
+			if note = redact.Text(note); !slices.Contains(notes, note) {
+				notes = append(notes, note)
+			}
+		}
+	}
+	return notes
 }
 
 func (s *Session) document(ctx context.Context, req *Request, outcomes []outcome) (shape.Object, error) {
@@ -102,7 +108,7 @@ func (s *Session) data(req *Request, o outcome) (any, error) {
 }
 
 func (s *Session) shapeOptions(req *Request) shape.Options {
-	return shape.Options{Select: req.Select, Location: s.Location(), Lang: s.Token.Lang, SiteURL: s.Site().URL}
+	return shape.Options{Select: req.Select, Location: s.Location(), Lang: s.Token.Lang, SiteURL: s.Site().URL, ForSheet: req.forSheet}
 }
 
 // queried runs the request's jq program. With each, its input is the list of

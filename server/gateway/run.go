@@ -39,6 +39,8 @@ type Request struct {
 
 	// dry stops the request at its preview, whatever its effect.
 	dry bool
+	// forSheet asks for the view that [Call.Sheet] flattens.
+	forSheet bool
 }
 
 // Result is one page of an answer, or a preview.

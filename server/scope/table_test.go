@@ -66,7 +66,8 @@ func TestEveryGlobMatchesAFunction(t *testing.T) {
 	x := newFixture(t)
 	for _, e := range x.table.entries {
 		for _, glob := range e.Functions {
-			if !slices.ContainsFunc(x.catalog.Functions, func(f *catalog.Function) bool { return matchesAny([]string{glob}, f.Name) }) {
+			builtin := strings.HasPrefix(glob, "moodle_")
+			if !builtin && !slices.ContainsFunc(x.catalog.Functions, func(f *catalog.Function) bool { return matchesAny([]string{glob}, f.Name) }) {
 				t.Errorf("no function matches %s", glob)
 			}
 		}

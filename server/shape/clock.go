@@ -13,6 +13,8 @@ type clock struct {
 	local bool
 	// used is true once a time has gone without one.
 	used bool
+	// spaced puts a space for the T, so that spreadsheets read a time as one.
+	spaced bool
 }
 
 func newClock(loc *time.Location) clock {
@@ -33,6 +35,9 @@ func (c *clock) brief(timestamp int64) any {
 	layout := "2006-01-02T15:04"
 	if t.Second() != 0 {
 		layout = "2006-01-02T15:04:05"
+	}
+	if c.spaced {
+		layout = time.DateTime
 	}
 	if !c.local || repeated(t) {
 		return t.Format(layout + "Z07:00")

@@ -92,6 +92,8 @@ func jsonType(n *catalog.Node) string {
 		return "number"
 	case "bool":
 		return "boolean"
+	case catalog.AnyObject:
+		return "object"
 	}
 	return "string"
 }

@@ -52,6 +52,9 @@ var htmlConverter = sync.OnceValue(func() *converter.Converter {
 	return c
 })
 
+// Markdown converts a whole HTML document as [View] converts a text.
+func Markdown(document string) string { return convert(document, "") }
+
 // markdown converts HTML. What the converter cannot read is returned as it is.
 func markdown(source, siteURL string) string {
 	if text, ok := simpleMarkdown(source); ok {

@@ -104,6 +104,7 @@ func (v *viewer) rows(l *layout, list []any) []any {
 		for j, c := range l.columns {
 			row[j] = v.cell(c, object)
 			c.note(row[j])
+			c.varies = c.varies || v.ForSheet // A sheet keeps its constant columns.
 		}
 		rows[i] = row
 	}

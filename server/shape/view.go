@@ -19,6 +19,8 @@ type Options struct {
 	Lang string
 	// SiteURL makes the relative links in texts absolute.
 	SiteURL string
+	// ForSheet makes [View] show everything whole, for [SheetOf].
+	ForSheet bool
 }
 
 const moreFields = `name them in select, or "*" for all`
@@ -32,7 +34,9 @@ type viewer struct {
 }
 
 func newViewer(opts Options) *viewer {
-	return &viewer{Options: opts, clock: newClock(opts.Location)}
+	v := &viewer{Options: opts, clock: newClock(opts.Location)}
+	v.clock.spaced = opts.ForSheet
+	return v
 }
 
 // View returns the compact document that a model reads for a result of f,
@@ -174,7 +178,7 @@ func (v *viewer) shorten(f *field, text string) any {
 		return nil
 	}
 	// A clip that saves little is not worth a second call.
-	if f.clip == 0 || len(text) <= f.clip+f.clip/4 {
+	if f.clip == 0 || v.ForSheet || len(text) <= f.clip+f.clip/4 {
 		return text
 	}
 	start, rest := cut(text, f.clip)

@@ -51,6 +51,9 @@
     assignid assignmentid assignmentids: {kind: instance, module: assign, optional: true}
     quizid: {kind: instance, module: quiz, optional: true}
     forumid: {kind: instance, module: forum, optional: true}
+- functions: [moodle_file_to_draft]
+  args:
+    itemid: plain
 
 # Moodle's core and its site tools are hidden unless a later entry lets them in.
 - components: [moodle, core, "core_*", "tool_*", "auth_*", "message_*", "paygw_*", "tiny_*", "editor_*", "aiplacement_*", "customfield_*"]
