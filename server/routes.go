@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/bedel-mcp/bedel/server/gateway"
+	"github.com/bedel-mcp/bedel/server/history"
 	"github.com/bedel-mcp/bedel/server/keys"
 	"github.com/bedel-mcp/bedel/server/mcpapi"
 	"github.com/bedel-mcp/bedel/server/oauth"
@@ -43,7 +44,7 @@ func (s *Server) Handler() (http.Handler, error) {
 			mcp.Serve(c.Writer, c.Request, session)
 		}
 	})
-	s.Plugin.Register(routes, s.Address.URL+"/mcp")
+	s.Plugin.Register(routes.Group("", byPlugin), s.Address.URL+"/mcp")
 	routes.Any("/files/*link", gin.WrapH(s.Files.Handler()))
 
 	web, err := ui.New(routes, ui.Config{URL: s.Address.URL, Members: s.Members, Site: s.Site, Secret: s.Store.Secret, Logger: s.Logger, Simulated: s.Simulated})
@@ -54,6 +55,10 @@ func (s *Server) Handler() (http.Handler, error) {
 	s.SignIn.Register(web)
 	s.OAuth.Register(routes, web)
 	return engine, nil
+}
+
+func byPlugin(c *gin.Context) {
+	c.Request = c.Request.WithContext(history.By(c.Request.Context(), "Moodle plugin"))
 }
 
 // session opens the request's key or access token, or answers and returns nil.

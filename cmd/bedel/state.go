@@ -1,12 +1,16 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"log/slog"
+	"os"
+	"strings"
 
 	"github.com/bedel-mcp/bedel/server"
+	"github.com/bedel-mcp/bedel/server/history"
 	"github.com/bedel-mcp/bedel/server/keys"
 	"github.com/bedel-mcp/bedel/server/store"
 	"github.com/spf13/cobra"
@@ -49,7 +53,7 @@ func (f *stateFlags) withStore(cmd *cobra.Command, work func(context.Context, *s
 	if err != nil {
 		return err
 	}
-	return work(cmd.Context(), st, registry)
+	return work(byOperator(cmd), st, registry)
 }
 
 // withServer does work on the state and its Moodle.
@@ -65,7 +69,7 @@ func (f *stateFlags) withServerAt(cmd *cobra.Command, address server.Address, wo
 	if err != nil {
 		return err
 	}
-	return errors.Join(work(cmd.Context(), s), s.Close())
+	return errors.Join(work(byOperator(cmd), s), s.Close())
 }
 
 func (f *stateFlags) errNoState() error {
@@ -73,3 +77,9 @@ func (f *stateFlags) errNoState() error {
 }
 
 func logger(cmd *cobra.Command) *slog.Logger { return server.NewLogger(cmd.ErrOrStderr()) }
+
+// byOperator is the command's context, under which changes are recorded as made
+// by whoever runs it.
+func byOperator(cmd *cobra.Command) context.Context {
+	return history.By(cmd.Context(), strings.TrimSpace("command line "+cmp.Or(os.Getenv("SUDO_USER"), os.Getenv("USER"))))
+}

@@ -89,15 +89,21 @@ func newID() string { return uuid.Must(uuid.NewV7()).String() }
 // The write must not be sent if Begin fails.
 func (l *Log) Begin(ctx context.Context, r *Record) error {
 	r.ID, r.Outcome = newID(), Unknown
-	_, err := l.store.ExecContext(ctx, insert, r.fields()...)
-	return err
+	return l.write(ctx, []Record{*r})
 }
 
 // End records how a write from [Log.Begin] ended. If that fails, the stored
 // outcome stays [Unknown].
 func (l *Log) End(ctx context.Context, r *Record) {
-	_, err := l.store.ExecContext(context.WithoutCancel(ctx),
-		`UPDATE audit SET outcome = ?, detail = ?, duration = ? WHERE id = ?`, r.Outcome, r.Detail, r.Duration, r.ID)
+	ctx = context.WithoutCancel(ctx)
+	err := l.store.Transact(ctx, func(tx *sql.Tx) error {
+		_, err := tx.ExecContext(ctx,
+			`UPDATE audit SET outcome = ?, detail = ?, duration = ? WHERE id = ?`, r.Outcome, r.Detail, r.Duration, r.ID)
+		if err != nil {
+			return err
+		}
+		return totals{}.add(r, 0, r.Outcome.errorCount()-Unknown.errorCount()).write(ctx, tx)
+	})
 	if err != nil {
 		l.logger.Error("could not record a write's outcome", "audit", r.ID, "outcome", r.Outcome, "error", err)
 	}
@@ -142,19 +148,33 @@ func (l *Log) flush() ([]Record, error) {
 	if len(batch) == 0 {
 		return nil, nil
 	}
-	ctx := context.Background()
-	return batch, l.store.Transact(ctx, func(tx *sql.Tx) error {
+	return batch, l.write(context.Background(), batch)
+}
+
+// catchUp writes the pending records, so that a query sees them.
+func (l *Log) catchUp() error {
+	batch, err := l.flush()
+	if err != nil {
+		l.enqueue(batch...)
+	}
+	return err
+}
+
+func (l *Log) write(ctx context.Context, batch []Record) error {
+	return l.store.Transact(ctx, func(tx *sql.Tx) error {
 		stmt, err := tx.PrepareContext(ctx, insert)
 		if err != nil {
 			return err
 		}
 		defer stmt.Close()
+		sums := totals{}
 		for i := range batch {
+			sums.add(&batch[i], 1, batch[i].Outcome.errorCount())
 			if _, err := stmt.ExecContext(ctx, batch[i].fields()...); err != nil {
 				return err
 			}
 		}
-		return nil
+		return sums.write(ctx, tx)
 	})
 }
 
@@ -167,6 +187,9 @@ func (l *Log) Close() error {
 // Prune deletes the records from before a time, in batches short enough not to
 // hold up writes.
 func (l *Log) Prune(ctx context.Context, before time.Time) error {
+	if _, err := l.store.ExecContext(ctx, `DELETE FROM audit_totals WHERE slot < ?`, store.Time(new(before.Truncate(slotLength)))); err != nil {
+		return err
+	}
 	for {
 		more, err := store.Changed(l.store.ExecContext(ctx,
 			`DELETE FROM audit WHERE id IN (SELECT id FROM audit WHERE at < ? LIMIT 2000)`, store.Time(&before)))

@@ -25,6 +25,9 @@ const (
 	Expired   Status = "expired"
 )
 
+// Statuses lists every status.
+var Statuses = []Status{Active, Suspended, Expired, Revoked}
+
 // Party is who made or suspended a key.
 type Party string
 
@@ -116,6 +119,18 @@ type FieldError struct {
 
 func (e *FieldError) Error() string { return e.Field + ": " + e.Err.Error() }
 func (e *FieldError) Unwrap() error { return e.Err }
+
+// FieldErrors returns every [FieldError] that err joins.
+func FieldErrors(err error) (found []*FieldError) {
+	if joined, ok := err.(interface{ Unwrap() []error }); ok {
+		for _, err := range joined.Unwrap() {
+			found = append(found, FieldErrors(err)...)
+		}
+	} else if field, ok := errors.AsType[*FieldError](err); ok {
+		found = append(found, field)
+	}
+	return found
+}
 
 func inField(field string, err error) error {
 	if err == nil {

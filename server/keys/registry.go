@@ -57,6 +57,8 @@ type Filter struct {
 	Origin Party
 	UserID int64
 	Status Status
+	// Search is text in the id, the name or the username, in any letter case.
+	Search string
 	// After continues a listing after the key with this ID.
 	After string
 	Limit int
@@ -64,6 +66,51 @@ type Filter struct {
 
 // List returns the keys that match, newest first.
 func (r *Registry) List(ctx context.Context, f Filter) ([]Key, error) {
+	where := f.where()
+	const order = ` ORDER BY created_at DESC, id DESC`
+	if f.Search != "" {
+		return r.search(ctx, f, where.String()+order, where.Args)
+	}
+	query := selectKeys + where.String() + order
+	if f.Limit > 0 {
+		query, where.Args = query+` LIMIT ?`, append(where.Args, f.Limit)
+	}
+	return store.Collect(ctx, r.store, scan, query, where.Args...)
+}
+
+// search matches in Go, because SQLite knows the case of ASCII letters only.
+func (r *Registry) search(ctx context.Context, f Filter, clauses string, args []any) ([]Key, error) {
+	texts, err := store.Collect(ctx, r.store, func(row store.Scanner) (t [3]string, err error) {
+		err = row.Scan(&t[0], &t[1], &t[2])
+		return t, err
+	}, `SELECT id, name, username FROM access_keys`+clauses, args...)
+	if err != nil {
+		return nil, err
+	}
+	wanted, found := strings.ToLower(f.Search), []Key{}
+	for _, t := range texts {
+		if !strings.Contains(strings.ToLower(strings.Join(t[:], " ")), wanted) {
+			continue
+		}
+		k, err := r.Get(ctx, t[0])
+		if err != nil {
+			return nil, err
+		}
+		if found = append(found, k); len(found) == f.Limit {
+			break
+		}
+	}
+	return found, nil
+}
+
+// Count returns how many keys have that status.
+func (r *Registry) Count(ctx context.Context, status Status) (n int, err error) {
+	where := Filter{Status: status}.where()
+	err = r.store.QueryRowContext(ctx, `SELECT COUNT(*) FROM access_keys`+where.String(), where.Args...).Scan(&n)
+	return n, err
+}
+
+func (f Filter) where() store.Where {
 	const expired = `status <> 'revoked' AND expires_at BETWEEN 1 AND ?`
 	now := store.Time(new(time.Now()))
 	var where store.Where
@@ -72,11 +119,7 @@ func (r *Registry) List(ctx context.Context, f Filter) ([]Key, error) {
 	where.If(f.Status == Expired, expired, now)
 	where.If(f.Status != "" && f.Status != Expired, "status = ? AND NOT ("+expired+")", f.Status, now)
 	where.If(f.After != "", "(created_at, id) < (SELECT created_at, id FROM access_keys WHERE id = ?)", f.After)
-	query := selectKeys + where.String() + ` ORDER BY created_at DESC, id DESC`
-	if f.Limit > 0 {
-		query, where.Args = query+` LIMIT ?`, append(where.Args, f.Limit)
-	}
-	return store.Collect(ctx, r.store, scan, query, where.Args...)
+	return where
 }
 
 func (r *Registry) insert(ctx context.Context, k *Key) error {
@@ -91,6 +134,7 @@ func (r *Registry) update(ctx context.Context, id string, change func(*Key) erro
 			return err
 		}
 		serial := k.serial
+		was := k
 		if err := change(&k); err != nil {
 			return err
 		}

@@ -113,6 +113,15 @@ func (s *Service) Edit(ctx context.Context, id string, change Change) (Key, erro
 	})
 }
 
+// PreviewEdit returns what a key would reach after a change, and changes nothing.
+func (s *Service) PreviewEdit(ctx context.Context, k Key, change Change) (*policy.Reach, error) {
+	k, err := s.edited(ctx, k, change)
+	if err != nil {
+		return nil, err
+	}
+	return s.Reach(ctx, k)
+}
+
 // Rotate ends a key's JWT and issues another with the same id and limits. A
 // token that Bedel minted is replaced too, which revives a key whose token
 // Moodle dropped. With a nil expires the expiry stays.

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/bedel-mcp/bedel/server/history"
+	"github.com/bedel-mcp/bedel/server/secret"
 	"github.com/bedel-mcp/bedel/server/store"
 )
 
@@ -65,7 +66,7 @@ func (l *Link) insert(ctx context.Context, tx *sql.Tx, by Member) error {
 	l.ID, l.Secret, l.Expires = newID(), rand.Text(), time.Now().Add(life)
 	_, err := tx.ExecContext(ctx, `INSERT INTO member_links (id, digest, purpose, role, note, member_id, made_by, expires_at)
 		VALUES (?, ?, ?, ?, ?, NULLIF(?, ''), NULLIF(?, ''), ?)`,
-		l.ID, digest(l.Secret), l.Purpose, l.Role, l.Note, l.MemberID, by.ID, store.Time(&l.Expires))
+		l.ID, secret.Digest(l.Secret), l.Purpose, l.Role, l.Note, l.MemberID, by.ID, store.Time(&l.Expires))
 	return err
 }
 
@@ -162,15 +163,15 @@ func (l Link) delete(ctx context.Context, tx *sql.Tx) error {
 }
 
 // Peek returns a live link without spending it, or [ErrDeadLink].
-func (s *Service) Peek(ctx context.Context, secret string) (Link, error) {
-	return scanLink(s.store.QueryRowContext(ctx, selectLinks+`digest = ?`, now(), digest(secret)))
+func (s *Service) Peek(ctx context.Context, text string) (Link, error) {
+	return scanLink(s.store.QueryRowContext(ctx, selectLinks+`digest = ?`, now(), secret.Digest(text)))
 }
 
 // Accept spends a link and returns the member that it makes or belongs to. It
 // reads as much of the profile as the link's purpose needs. After an error the
 // link still works.
-func (s *Service) Accept(ctx context.Context, secret string, p Profile) (m Member, err error) {
-	l, err := s.Peek(ctx, secret)
+func (s *Service) Accept(ctx context.Context, text string, p Profile) (m Member, err error) {
+	l, err := s.Peek(ctx, text)
 	if err != nil {
 		return m, err
 	}

@@ -6,9 +6,7 @@ package members
 import (
 	"context"
 	"crypto/rand"
-	"crypto/sha256"
 	"database/sql"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"slices"
@@ -229,9 +227,3 @@ func (s *Service) Sweep(ctx context.Context) error {
 func now() store.Column { return store.Time(new(time.Now())) }
 
 func newID() string { return strings.ToLower(rand.Text()[:12]) }
-
-// digest is how a random secret is stored. It needs no salt and no slowness.
-func digest(secret string) string {
-	sum := sha256.Sum256([]byte(secret))
-	return hex.EncodeToString(sum[:])
-}

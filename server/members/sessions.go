@@ -6,6 +6,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/bedel-mcp/bedel/server/secret"
 	"github.com/bedel-mcp/bedel/server/store"
 )
 
@@ -26,20 +27,20 @@ type Session struct {
 // StartSession returns the secret of a new session for a member or, with an
 // empty memberID, for a Moodle user.
 func (s *Service) StartSession(ctx context.Context, memberID string, moodleUserID int64) (string, error) {
-	secret := rand.Text()
+	text := rand.Text()
 	_, err := s.store.ExecContext(ctx, `INSERT INTO browser_sessions (digest, member_id, moodle_user_id, expires_at) VALUES (?, NULLIF(?, ''), ?, ?)`,
-		digest(secret), memberID, moodleUserID, store.Time(new(time.Now().Add(SessionLife))))
-	return secret, err
+		secret.Digest(text), memberID, moodleUserID, store.Time(new(time.Now().Add(SessionLife))))
+	return text, err
 }
 
 // Session returns a live session, or [ErrNoSession].
 //
 // An owner who signed in with Moodle acts as an administrator. Administrators
 // can take over any Moodle account with a key, and must not become owners so.
-func (s *Service) Session(ctx context.Context, secret string) (session Session, err error) {
+func (s *Service) Session(ctx context.Context, text string) (session Session, err error) {
 	var memberID string
 	err = s.store.QueryRowContext(ctx, `SELECT COALESCE(member_id, ''), moodle_user_id FROM browser_sessions WHERE digest = ? AND expires_at > ?`,
-		digest(secret), now()).Scan(&memberID, &session.MoodleUserID)
+		secret.Digest(text), now()).Scan(&memberID, &session.MoodleUserID)
 	if err != nil {
 		return session, orMissing(err, ErrNoSession)
 	}
@@ -56,7 +57,7 @@ func (s *Service) Session(ctx context.Context, secret string) (session Session, 
 }
 
 // EndSession signs a browser out.
-func (s *Service) EndSession(ctx context.Context, secret string) error {
-	_, err := s.store.ExecContext(ctx, `DELETE FROM browser_sessions WHERE digest = ?`, digest(secret))
+func (s *Service) EndSession(ctx context.Context, text string) error {
+	_, err := s.store.ExecContext(ctx, `DELETE FROM browser_sessions WHERE digest = ?`, secret.Digest(text))
 	return err
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/bedel-mcp/bedel/server/history"
+	"github.com/bedel-mcp/bedel/server/secret"
 	"github.com/bedel-mcp/bedel/server/store"
 )
 
@@ -49,7 +50,7 @@ func (s *Service) CreateToken(ctx context.Context, by Member, name string, life 
 			return err
 		}
 		_, err := tx.ExecContext(ctx, `INSERT INTO admin_tokens (id, digest, name, member_id, created_at, expires_at) VALUES (?, ?, ?, ?, ?, ?)`,
-			t.ID, digest(t.Secret), t.Name, by.ID, store.Time(&t.Created), store.Time(&t.Expires))
+			t.ID, secret.Digest(t.Secret), t.Name, by.ID, store.Time(&t.Created), store.Time(&t.Expires))
 		if err != nil {
 			return err
 		}
@@ -63,8 +64,8 @@ func (s *Service) Tokens(ctx context.Context) ([]Token, error) {
 }
 
 // CheckToken returns the live token with that secret, or [ErrNoToken].
-func (s *Service) CheckToken(ctx context.Context, secret string) (Token, error) {
-	return scanToken(s.store.QueryRowContext(ctx, selectTokens+` AND t.digest = ? AND m.role >= ?`, now(), digest(secret), RoleAdmin))
+func (s *Service) CheckToken(ctx context.Context, text string) (Token, error) {
+	return scanToken(s.store.QueryRowContext(ctx, selectTokens+` AND t.digest = ? AND m.role >= ?`, now(), secret.Digest(text), RoleAdmin))
 }
 
 // RevokeToken ends a token. Any administrator may stop any token.

@@ -1,0 +1,40 @@
+package keys
+
+import (
+	"context"
+	"database/sql"
+	"encoding/json"
+	"time"
+
+	"github.com/bedel-mcp/bedel/server/history"
+	"github.com/bedel-mcp/bedel/server/policy"
+)
+
+// record adds to the history what made k of was, which is zero for a new key.
+func record(ctx context.Context, tx *sql.Tx, was, k *Key) error {
+	var action string
+	switch {
+	case was.ID == "":
+		action = "key_made"
+	case k.stored == Active && was.stored != Active:
+		return history.Record(ctx, tx, "key_resumed", k.ID, "")
+	case k.stored != was.stored || k.SuspendedBy != was.SuspendedBy:
+		return history.Record(ctx, tx, "key_"+string(k.stored), k.ID, "")
+	case k.serial != was.serial:
+		action = "key_rotated"
+	case k.Name != was.Name || k.Fingerprint() != was.Fingerprint() || !k.Expires.Equal(was.Expires):
+		action = "key_edited"
+	default:
+		return nil
+	}
+	detail, err := json.Marshal(struct {
+		Name string `json:"name"`
+		User string `json:"user"`
+		policy.Limits
+		Expires time.Time `json:"expires,omitzero"`
+	}{k.Name, k.Username, k.Limits, k.Expires})
+	if err != nil {
+		return err
+	}
+	return history.Record(ctx, tx, action, k.ID, string(detail))
+}
