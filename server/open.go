@@ -113,3 +113,12 @@ func (c Connection) over(last Connection) (_ Connection, err error) {
 func (s *Server) Remember(ctx context.Context) error {
 	return s.Store.Put(ctx, servedName, served{s.connection, s.Address})
 }
+
+// ServedURL returns the origin that [Server.Remember] stored. It needs no Moodle.
+func ServedURL(ctx context.Context, st *store.Store) (string, error) {
+	var last served
+	if _, err := st.Get(ctx, servedName, &last); err != nil || last.Address.URL != "" {
+		return last.Address.URL, err
+	}
+	return "", errors.New("this state has never been served, so its address is unknown: run `bedel serve` first")
+}

@@ -5,16 +5,17 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"net/netip"
 	"runtime/debug"
 	"strings"
 	"time"
 
+	"github.com/bedel-mcp/bedel/server/adminapi"
 	"github.com/bedel-mcp/bedel/server/gateway"
 	"github.com/bedel-mcp/bedel/server/history"
 	"github.com/bedel-mcp/bedel/server/keys"
 	"github.com/bedel-mcp/bedel/server/mcpapi"
 	"github.com/bedel-mcp/bedel/server/oauth"
+	"github.com/bedel-mcp/bedel/server/panel"
 	"github.com/bedel-mcp/bedel/server/panel/ui"
 	"github.com/bedel-mcp/bedel/server/redact"
 	"github.com/gin-gonic/gin"
@@ -54,6 +55,8 @@ func (s *Server) Handler() (http.Handler, error) {
 	engine.NoRoute(web.NotFound)
 	s.SignIn.Register(web)
 	s.OAuth.Register(routes, web)
+	panel.Register(web, panel.Config{Store: s.Store, Keys: s.Keys, Audit: s.Audit, Gateway: s.Gateway, Moodle: s.SignIn})
+	(&adminapi.API{Members: s.Members, Keys: s.Keys, Audit: s.Audit, Logger: s.Logger}).Register(routes)
 	return engine, nil
 }
 
@@ -69,7 +72,7 @@ func (s *Server) session(c *gin.Context) *gateway.Session {
 		refuse(c, http.StatusUnauthorized, "missing_token", "connect through OAuth, or send a Bedel key in the header Authorization: Bearer KEY")
 		return nil
 	}
-	session, err := s.OAuth.Open(c.Request.Context(), bearer, caller(c))
+	session, err := s.OAuth.Open(c.Request.Context(), bearer, ui.Caller(c))
 	if refusal, ok := errors.AsType[keys.Refusal](err); ok {
 		c.Header("WWW-Authenticate", s.OAuth.Challenge(c.Request, "invalid_token"))
 		refuse(c, http.StatusUnauthorized, "invalid_token", refusal.Error())
@@ -79,12 +82,6 @@ func (s *Server) session(c *gin.Context) *gateway.Session {
 		refuse(c, http.StatusServiceUnavailable, "temporarily_unavailable", "Bedel could not check the key, because a database did not answer: try again shortly")
 	}
 	return session
-}
-
-// caller is the real caller's address, or the zero Addr if it cannot be told.
-func caller(c *gin.Context) netip.Addr {
-	addr, _ := netip.ParseAddr(c.ClientIP())
-	return addr.Unmap()
 }
 
 func (s *Server) ready(c *gin.Context) {

@@ -19,6 +19,7 @@ import (
 	"github.com/bedel-mcp/bedel/server/keys"
 	"github.com/bedel-mcp/bedel/server/members"
 	"github.com/bedel-mcp/bedel/server/oauth"
+	"github.com/bedel-mcp/bedel/server/panel/ui"
 	"github.com/bedel-mcp/bedel/server/pluginapi"
 	"github.com/bedel-mcp/bedel/server/pluginsite"
 	"github.com/bedel-mcp/bedel/server/settings"
@@ -71,7 +72,7 @@ func New(ctx context.Context, config Config) (*Server, error) {
 	s.SignIn = signin.New(signin.Config{Store: s.Store, Site: s.Site, URL: s.Address.URL})
 	s.OAuth = oauth.New(oauth.Config{
 		URL: s.Address.URL, Store: s.Store, Site: s.Site, Keys: s.Keys, Gateway: s.Gateway, SignIn: s.SignIn,
-		Settings: s.Settings, Logger: s.Logger, Caller: caller,
+		Settings: s.Settings, Logger: s.Logger, Caller: ui.Caller,
 	})
 	s.Plugin = &pluginapi.Handler{Store: s.Store, Site: s.Site, Keys: s.Keys, Logger: s.Logger, Deliver: s.SignIn.Deliver}
 	return s, nil

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"context"
+	"crypto/rand"
 	"fmt"
 	"os"
 
@@ -8,6 +10,7 @@ import (
 	"github.com/bedel-mcp/bedel/server/clients"
 	"github.com/bedel-mcp/bedel/server/demosite"
 	"github.com/bedel-mcp/bedel/server/keys"
+	"github.com/bedel-mcp/bedel/server/members"
 	"github.com/bedel-mcp/bedel/server/settings"
 	"github.com/bedel-mcp/bedel/server/store"
 	"github.com/spf13/cobra"
@@ -17,7 +20,7 @@ func demoCommand() *cobra.Command {
 	var web listenFlags
 	cmd := &cobra.Command{
 		Use:   "demo",
-		Short: "Serve a small simulated school, and print a key for it",
+		Short: "Serve a small simulated school, and print a key and a link into its panel",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			ctx := cmd.Context()
@@ -41,7 +44,7 @@ func demoCommand() *cobra.Command {
 				return err
 			}
 			defer school.Close()
-			s, err := server.New(ctx, server.Config{Store: st, Site: school.Site, Settings: settings.Default(), Address: address, Logger: logger(cmd)})
+			s, err := server.New(ctx, server.Config{Store: st, Site: school.Site, Settings: settings.Default(), Address: address, Logger: logger(cmd), Simulated: true})
 			if err != nil {
 				return err
 			}
@@ -50,8 +53,12 @@ func demoCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			panel, err := demoPanel(ctx, s)
+			if err != nil {
+				return err
+			}
 			w := cmd.ErrOrStderr()
-			fmt.Fprintf(w, "Serving a SIMULATED school at %s/mcp. There is no Moodle behind it, and changes last until you stop it.\n\nA teacher's key, with write access:\n", address.URL)
+			fmt.Fprintf(w, "Serving a SIMULATED school at %s/mcp. There is no Moodle behind it, and changes last until you stop it.\n\n%s\n\nA teacher's key, with write access:\n", address.URL, panel)
 			fmt.Fprintln(cmd.OutOrStdout(), issued.JWT)
 			fmt.Fprintln(w)
 			clients.Print(w, address.URL+"/mcp", issued.JWT)
@@ -61,4 +68,16 @@ func demoCommand() *cobra.Command {
 	}
 	web.add(cmd.Flags())
 	return cmd
+}
+
+// demoPanel makes the demo's owner, and says how to sign in.
+func demoPanel(ctx context.Context, s *server.Server) (string, error) {
+	profile := members.Profile{Name: "Demo owner", Email: "owner@example.org", Password: rand.Text()}
+	owner, err := s.Members.Add(ctx, members.RoleOwner, profile)
+	if err != nil {
+		return "", err
+	}
+	link, err := s.Members.LinkFor(ctx, members.Host, owner.ID, members.Entry)
+	return fmt.Sprintf("Open the panel; this link signs you in:\n  %s\nLater, sign in as %s with the password %s",
+		link.URL(s.Address.URL), profile.Email, profile.Password), err
 }

@@ -116,7 +116,7 @@ func (k *keyCommands) edit() *cobra.Command {
 				change.Courses = &spec.Courses
 			}
 			var err error
-			if change.Expires, err = optionalExpiry(expires); err != nil {
+			if change.Expires, err = keys.OptionalExpiry(expires, time.Now()); err != nil {
 				return err
 			}
 			if change == (keys.Change{}) {
@@ -147,7 +147,7 @@ func (k *keyCommands) rotate() *cobra.Command {
 		Short: "Replace a key with a new one that has the same id and limits",
 		Args:  cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			until, err := optionalExpiry(expires)
+			until, err := keys.OptionalExpiry(expires, time.Now())
 			if err != nil {
 				return err
 			}
@@ -199,14 +199,6 @@ func (k *keyCommands) setStatus(name, short string, set func(*keys.Registry, con
 			})
 		},
 	}
-}
-
-func optionalExpiry(text string) (*time.Time, error) {
-	if text == "" {
-		return nil, nil
-	}
-	expires, err := keys.ParseExpiry(text, time.Now())
-	return &expires, err
 }
 
 // print shows the key that an action returned, unless it failed.

@@ -25,5 +25,6 @@ func rootCommand() *cobra.Command {
 	root.AddCommand(catalogCommand(), uninstallCommand())
 	root.AddCommand(demoCommand(), serveCommand(), keyCommand(), callCommand(), auditCommand())
 	root.AddCommand(pluginCommand())
+	root.AddCommand(inviteCommand())
 	return root
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/bedel-mcp/bedel/internal/cli"
 	"github.com/bedel-mcp/bedel/server"
 	"github.com/bedel-mcp/bedel/server/clients"
+	"github.com/bedel-mcp/bedel/server/members"
 	"github.com/bedel-mcp/bedel/server/store"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -47,7 +48,11 @@ func serveCommand() *cobra.Command {
 				if err := s.Remember(ctx); err != nil {
 					return err
 				}
-				printWelcome(cmd.ErrOrStderr(), s)
+				founding, err := s.Members.Found(ctx)
+				if err != nil {
+					return err
+				}
+				printWelcome(cmd.ErrOrStderr(), s, founding)
 				return s.Serve(ctx, listener)
 			})
 		},
@@ -58,11 +63,16 @@ func serveCommand() *cobra.Command {
 	return cmd
 }
 
-func printWelcome(w io.Writer, s *server.Server) {
+func printWelcome(w io.Writer, s *server.Server, founding members.Link) {
 	cat := s.Site.Catalog()
 	fmt.Fprintf(w, "Serving %s (Moodle %s, %d functions) at %s/mcp\n", s.Site.URL, cat.Release, len(cat.Functions), s.Address.URL)
 	for _, skipped := range cat.Skipped {
 		fmt.Fprintf(w, "Skipped %s: %s\n", skipped.Name, skipped.Reason)
+	}
+	if founding.Secret == "" {
+		fmt.Fprintf(w, "The panel is at %s\n", s.Address.URL)
+	} else {
+		fmt.Fprintf(w, "\nBecome the panel's first owner; this link works once, for a day:\n  %s\n", founding.URL(s.Address.URL))
 	}
 	stateFlag := ""
 	if s.Store.Dir != store.DefaultDir() {

@@ -1,11 +1,13 @@
 package files
 
 import (
+	"bufio"
 	"bytes"
 	"cmp"
 	"context"
 	"encoding/csv"
 	"errors"
+	"io"
 	"regexp"
 	"slices"
 	"strings"
@@ -86,34 +88,60 @@ func noteLimits(c *gateway.Call, sheet shape.Sheet) {
 	}
 }
 
-// encodeCSV writes a sheet as Excel reads one: UTF-8 with a byte order mark.
 func encodeCSV(sheet shape.Sheet, semicolon bool) []byte {
-	out := bytes.NewBufferString("\ufeff") // Writing to it cannot fail.
-	w := csv.NewWriter(out)
+	var out bytes.Buffer // Writing to it cannot fail.
+	w := NewCSV(&out, semicolon)
+	if sheet.Columns != nil {
+		w.Texts(sheet.Columns...)
+	}
+	for _, row := range sheet.Rows {
+		w.Row(row...)
+	}
+	_ = w.Flush()
+	return out.Bytes()
+}
+
+// CSV writes a sheet as Excel reads one: UTF-8 with a byte order mark, and no
+// text that would run as a formula.
+type CSV struct{ w *csv.Writer }
+
+// NewCSV starts a sheet. With semicolon it also has decimal commas.
+func NewCSV(out io.Writer, semicolon bool) CSV {
+	buffered := bufio.NewWriter(out)
+	_, _ = buffered.WriteString("\ufeff") // Flush reports any error.
+	w := csv.NewWriter(buffered)          // It takes the buffer as its own.
 	w.UseCRLF = true
 	if semicolon {
 		w.Comma = ';'
 	}
-	var record []string
-	if sheet.Columns != nil {
-		for _, name := range sheet.Columns {
-			record = append(record, inert(name))
-		}
-		_ = w.Write(record)
+	return CSV{w}
+}
+
+// Texts writes a row of text.
+func (c CSV) Texts(texts ...string) {
+	record := make([]string, len(texts))
+	for i, text := range texts {
+		record[i] = inert(text)
 	}
-	for _, row := range sheet.Rows {
-		record = record[:0]
-		for _, cell := range row {
-			text := shape.CellText(cell)
-			if _, isNumber := cell.(float64); isNumber && semicolon {
-				text = strings.Replace(text, ".", ",", 1)
-			}
-			record = append(record, inert(text))
+	_ = c.w.Write(record) // Flush reports any error.
+}
+
+// Row writes cells of dynamic data.
+func (c CSV) Row(cells ...any) {
+	texts := make([]string, len(cells))
+	for i, cell := range cells {
+		texts[i] = shape.CellText(cell)
+		if _, isNumber := cell.(float64); isNumber && c.w.Comma == ';' {
+			texts[i] = strings.Replace(texts[i], ".", ",", 1)
 		}
-		_ = w.Write(record)
 	}
-	w.Flush()
-	return out.Bytes()
+	c.Texts(texts...)
+}
+
+// Flush writes what is buffered, and returns the first error so far.
+func (c CSV) Flush() error {
+	c.w.Flush()
+	return c.w.Error()
 }
 
 var (

@@ -31,6 +31,15 @@ func ParseExpiry(text string, now time.Time) (time.Time, error) {
 	return time.Time{}, inField("expires", fmt.Errorf("%q is not an expiry: write 90d, 12h, a date as 2027-06-30, or never", text))
 }
 
+// OptionalExpiry is [ParseExpiry] for a change, where no text gives nil.
+func OptionalExpiry(text string, now time.Time) (*time.Time, error) {
+	if text == "" {
+		return nil, nil
+	}
+	expires, err := ParseExpiry(text, now)
+	return &expires, err
+}
+
 // checkExpiry returns the expiry in whole seconds, as the JWT holds it.
 func checkExpiry(expires time.Time) (time.Time, error) {
 	if expires.IsZero() || expires.After(forever) {

@@ -10,7 +10,19 @@ import (
 	"github.com/bedel-mcp/bedel/server/policy"
 )
 
-// record adds to the history what made k of was, which is zero for a new key.
+// save stores k in place of was, which is zero for a new key, and records the
+// difference in the history.
+func save(ctx context.Context, tx *sql.Tx, was, k *Key) error {
+	statement := updateKey
+	if was.ID == "" {
+		statement = insertKey
+	}
+	if _, err := tx.ExecContext(ctx, statement, k.fields()...); err != nil {
+		return err
+	}
+	return record(ctx, tx, was, k)
+}
+
 func record(ctx context.Context, tx *sql.Tx, was, k *Key) error {
 	var action string
 	switch {

@@ -101,8 +101,9 @@ func (k *Key) tokenLabel() string { return "Moodle token of key " + k.ID }
 
 // Errors of changing a key.
 var (
-	ErrNotFound = errors.New("there is no such key: `bedel key list` shows the ids")
-	ErrRevoked  = errors.New("the key is revoked, which is final: create a new one")
+	ErrNotFound  = errors.New("there is no such key: `bedel key list` shows the ids")
+	ErrRevoked   = errors.New("the key is revoked, which is final: create a new one")
+	ErrTokenLeft = errors.New("the key is revoked, but its Moodle token is left for the server to delete later")
 )
 
 // Refusal says why a presented key does not work. Its holder may read it.

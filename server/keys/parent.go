@@ -47,8 +47,7 @@ func (r *Registry) Narrow(ctx context.Context, n Narrowing) (Key, error) {
 			return Refusal("the key that was pasted has since been stopped, rotated or narrowed")
 		}
 		k.signedUntil = orForever(k.Expires)
-		_, err = tx.ExecContext(ctx, insertKey, k.fields()...)
-		return err
+		return save(ctx, tx, &Key{}, &k)
 	})
 	return k, err
 }
@@ -107,13 +106,14 @@ func (r *Registry) fitChildren(ctx context.Context, tx *sql.Tx, parent Key, rota
 		return err
 	}
 	for _, k := range children {
+		was := k
 		if rotated { // Whoever had the old key may have made the grant.
 			k.stored = Revoked
 		}
 		if err := r.fit(&k, parent); err != nil {
 			return err
 		}
-		if _, err := tx.ExecContext(ctx, updateKey, k.fields()...); err != nil {
+		if err := save(ctx, tx, &was, &k); err != nil {
 			return err
 		}
 	}

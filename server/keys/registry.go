@@ -123,8 +123,7 @@ func (f Filter) where() store.Where {
 }
 
 func (r *Registry) insert(ctx context.Context, k *Key) error {
-	_, err := r.store.ExecContext(ctx, insertKey, k.fields()...)
-	return err
+	return r.store.Transact(ctx, func(tx *sql.Tx) error { return save(ctx, tx, &Key{}, k) })
 }
 
 // update applies change to the key as it is stored at that moment.
@@ -133,7 +132,6 @@ func (r *Registry) update(ctx context.Context, id string, change func(*Key) erro
 		if k, err = get(ctx, tx.StmtContext(ctx, r.byID), id); err != nil {
 			return err
 		}
-		serial := k.serial
 		was := k
 		if err := change(&k); err != nil {
 			return err
@@ -143,10 +141,10 @@ func (r *Registry) update(ctx context.Context, id string, change func(*Key) erro
 				return err
 			}
 		}
-		if _, err := tx.ExecContext(ctx, updateKey, k.fields()...); err != nil {
+		if err := save(ctx, tx, &was, &k); err != nil {
 			return err
 		}
-		return r.fitChildren(ctx, tx, k, k.serial != serial)
+		return r.fitChildren(ctx, tx, k, k.serial != was.serial)
 	})
 	k.deriveStatus()
 	return k, err

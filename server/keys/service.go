@@ -170,7 +170,7 @@ func (s *Service) Revoke(ctx context.Context, id string) (Key, error) {
 		return k, err
 	}
 	if err := s.dispose(ctx, k); err != nil {
-		return k, fmt.Errorf("the key is revoked, but its Moodle token is left for the server to delete later: %w", err)
+		return k, fmt.Errorf("%w: %w", ErrTokenLeft, err)
 	}
 	return k, nil
 }

@@ -38,9 +38,15 @@ func TooMany(c *gin.Context) {
 // AddressKey is the caller's address or, since one IPv6 subscriber has a whole
 // /64, that network.
 func AddressKey(c *gin.Context) string {
-	addr, _ := netip.ParseAddr(c.ClientIP()) // Unknown callers share one count.
-	if addr = addr.Unmap(); addr.Is6() {
+	addr := Caller(c)
+	if addr.Is6() {
 		return netip.PrefixFrom(addr, 64).Masked().String()
 	}
 	return addr.String()
+}
+
+// Caller is the real caller's address, or the zero Addr if it cannot be told.
+func Caller(c *gin.Context) netip.Addr {
+	addr, _ := netip.ParseAddr(c.ClientIP())
+	return addr.Unmap()
 }

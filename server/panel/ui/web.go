@@ -5,8 +5,6 @@
 // classes in assets/*.css, and an [Asset] for more.
 package ui
 
-//go:generate go tool templ generate -log-level warn
-
 import (
 	"context"
 	"log/slog"

@@ -1,0 +1,69 @@
+package panel
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/bedel-mcp/bedel/gen/rest"
+	"github.com/bedel-mcp/bedel/server/panel/ui"
+	"github.com/bedel-mcp/bedel/server/redact"
+)
+
+// link is the state of one link between Bedel and Moodle.
+type link struct {
+	name   string
+	tone   ui.Tone
+	detail string
+}
+
+const probeTime = 3 * time.Second
+
+// health tries each link now.
+func (p *panel) health(ctx context.Context) []link {
+	ctx, cancel := context.WithTimeout(ctx, probeTime)
+	defer cancel()
+	restErr := make(chan error, 1)
+	go func() { restErr <- p.probeREST(ctx) }()
+	databaseErr := p.Site.DB.Ping(ctx)
+	_, servicesErr := p.Site.Services(ctx)
+	status, cat := p.Site.Status(), p.Site.Catalog()
+
+	checked := func(name, fine string, err error) link {
+		if err != nil {
+			return link{name, ui.Bad, redact.Text(err.Error())}
+		}
+		return link{name, ui.Good, fine}
+	}
+	optional := func(name string, on bool, with, without string) link {
+		if on {
+			return link{name, ui.Good, with}
+		}
+		return link{name, ui.Plain, without}
+	}
+	web := checked(tr(ctx, "link_rest"), tr(ctx, "link_rest_ok"), <-restErr)
+	if status.Maintenance || status.Upgrading {
+		web.tone, web.detail = ui.Warning, tr(ctx, "link_maintenance")
+	}
+	functions := checked(tr(ctx, "catalogue"), tr(ctx, "link_catalogue_ok", "Release", cat.Release, "Count", len(cat.Functions)), status.CatalogErr)
+	if functions.tone == ui.Good && len(cat.Skipped) > 0 {
+		functions.tone, functions.detail = ui.Warning, functions.detail+" "+tr(ctx, "link_skipped", "Count", len(cat.Skipped))
+	}
+	return []link{
+		web,
+		checked(tr(ctx, "link_database"), tr(ctx, "link_database_ok"), databaseErr),
+		checked(tr(ctx, "link_services"), tr(ctx, "link_services_ok"), servicesErr),
+		functions,
+		optional(tr(ctx, "link_php"), p.Site.Admin != nil, tr(ctx, "link_php_on"), tr(ctx, "link_php_off")),
+		optional(tr(ctx, "link_plugin"), p.config.Moodle.Available(ctx), tr(ctx, "link_plugin_on"), tr(ctx, "link_plugin_off")),
+	}
+}
+
+// probeREST calls as nobody. A working server answers that it has no such token.
+func (p *panel) probeREST(ctx context.Context) error {
+	_, err := p.Site.REST.WithToken("bedelhealthcheck").Call(ctx, rest.Request{Function: "core_webservice_get_site_info"})
+	if refusal, ok := errors.AsType[*rest.Error](err); ok && refusal.Code == "invalidtoken" {
+		return nil
+	}
+	return err
+}
