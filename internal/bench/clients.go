@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"net/url"
 	"regexp"
@@ -144,7 +145,8 @@ func (m mcpClient) call(ctx context.Context, t *trial, tool string, arguments ar
 		if pages = append(pages, text); page.Cursor == "" {
 			break
 		}
-		arguments = args{"cursor": page.Cursor}
+		arguments = maps.Clone(arguments)
+		arguments["cursor"] = page.Cursor
 	}
 	t.texts = append(t.texts, pages...)
 	doc, err := shapetest.Join(pages)

@@ -7,6 +7,7 @@ import (
 	"github.com/bedel-mcp/bedel/internal/moodletest"
 	"github.com/bedel-mcp/bedel/server/gateway"
 	"github.com/bedel-mcp/bedel/server/keys"
+	"github.com/bedel-mcp/bedel/server/moodledb"
 	"github.com/bedel-mcp/bedel/server/servertest"
 )
 
@@ -41,7 +42,8 @@ func testNarrowed(t *testing.T, r *rig) {
 		req          gateway.Request
 		option, want string
 	}{
-		{gateway.Request{Tool: people, Arguments: in}, "userfields", "id,fullname,email,roles,groups,lastcourseaccess"},
+		{gateway.Request{Tool: people, Arguments: in}, "limitfrom", ""},
+		{gateway.Request{Tool: people, Arguments: in, Select: []string{"groups"}}, "userfields", "groups"},
 		{gateway.Request{Tool: people, Arguments: in, Select: []string{"firstname", "roles.roleid"}}, "userfields", "firstname,roles"},
 		{gateway.Request{Tool: people, Arguments: in, Select: []string{"email"}, Raw: true}, "userfields", "email"},
 		{gateway.Request{Tool: people, Arguments: in, JQ: "map(keys)"}, "limitfrom", ""},
@@ -61,7 +63,7 @@ func testNarrowed(t *testing.T, r *rig) {
 	}
 	if r.Moodle != nil {
 		tests = append(tests, tests[0])
-		tests[len(tests)-1].want = "email"
+		tests[len(tests)-1].option, tests[len(tests)-1].want = "userfields", "email"
 		tests[len(tests)-1].req = gateway.Request{Tool: people + "_with_capability", Select: []string{"users.email"}, Arguments: args{
 			"coursecapabilities": []any{args{"courseid": course, "capabilities": []any{"mod/assign:submit"}}},
 		}}
@@ -80,6 +82,22 @@ func testNarrowed(t *testing.T, r *rig) {
 			}
 			r.same(t, student, test.req)
 		}
+	}
+}
+
+// The simulator lacks most of the gradebook's tables, and the list of students.
+func TestSimulatedGradesFallBack(t *testing.T) {
+	r := newRig(t, servertest.Demo)
+	key := r.Key(t, keys.Spec{User: "admin"})
+	courses, err := moodledb.Collect(t.Context(), r.Site.DB, moodledb.Column[int64], "SELECT DISTINCT course FROM {assign}")
+	check(t, err)
+	largest := 0
+	for _, course := range courses {
+		doc, _ := r.same(t, key, gateway.Request{Tool: gradeReport, Arguments: args{"courseid": course}})
+		largest = max(largest, len(listed(doc)))
+	}
+	if largest < 12 {
+		t.Errorf("the largest class has %d students, too few to try the database", largest)
 	}
 }
 

@@ -227,6 +227,10 @@ func (b *book) testSettings(t *testing.T) {
 
 func (b *book) testGroups(t *testing.T) {
 	active := b.students(1, 2, 3, 4, 5, 7, 8, 9, 10, 11, 12, 13, 14, 15)
+	participants := gateway.Request{Tool: "core_enrol_get_enrolled_users", Arguments: b.request().Arguments}
+	if doc, _ := b.same(t, b.keys["editor"], participants); !strings.Contains(fmt.Sprint(doc["columns"]), "groups") {
+		t.Errorf("the participants lack their groups: %v", doc["columns"])
+	}
 	ofGroup := b.request()
 	ofGroup.Arguments["groupid"] = b.ids["b"]
 	ask := func(want []int64, fromDatabase bool, note string) map[string]any {

@@ -2,11 +2,13 @@ package fast
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/bedel-mcp/bedel/server/gateway"
+	"github.com/bedel-mcp/bedel/server/moodledb"
 )
 
 // userFields are the names that the option userfields takes on every supported
@@ -50,7 +52,16 @@ func enrolments(ctx context.Context, c *gateway.Call, course string, arg any) (n
 }
 
 func runEnrolledUsers(ctx context.Context, c *gateway.Call) (any, error) {
-	return EnrolledUsers(ctx, c, c.Args, shown(c)...)
+	fields := shown(c).names()
+	// Moodle looks for each user's groups even in a course that has none. Only the
+	// default view cannot tell an empty list from none.
+	if c.Request.DefaultView() {
+		err := c.Session.Site().DB.QueryRow(ctx, "SELECT id FROM {groups} WHERE courseid = ? LIMIT 1", c.Args["courseid"]).Scan(new(int64))
+		if errors.Is(err, moodledb.ErrNotFound) {
+			fields = slices.DeleteFunc(fields, func(name string) bool { return name == "groups" })
+		}
+	}
+	return EnrolledUsers(ctx, c, c.Args, fields...)
 }
 
 func runUsersWithCapability(ctx context.Context, c *gateway.Call) (any, error) {
