@@ -88,16 +88,18 @@ func testNarrowed(t *testing.T, r *rig) {
 // The simulator lacks most of the gradebook's tables, and the list of students.
 func TestSimulatedGradesFallBack(t *testing.T) {
 	r := newRig(t, servertest.Demo)
-	key := r.Key(t, keys.Spec{User: "admin"})
-	courses, err := moodledb.Collect(t.Context(), r.Site.DB, moodledb.Column[int64], "SELECT DISTINCT course FROM {assign}")
+	key := r.Key(t, keys.Spec{User: "admin", Write: true})
+	var course int64
+	check(t, r.Site.DB.QueryRow(t.Context(), "SELECT course FROM {assign} ORDER BY id").Scan(&course))
+	users, err := moodledb.Collect(t.Context(), r.Site.DB, moodledb.Column[int64], "SELECT id FROM {user} WHERE username <> 'guest'")
 	check(t, err)
-	largest := 0
-	for _, course := range courses {
-		doc, _ := r.same(t, key, gateway.Request{Tool: gradeReport, Arguments: args{"courseid": course}})
-		largest = max(largest, len(listed(doc)))
+	for _, user := range users {
+		key.Text(t, "moodle_run_tool", args{"name": "enrol_manual_enrol_users", "arguments": args{
+			"enrolments": []any{args{"roleid": 5, "userid": user, "courseid": course}},
+		}})
 	}
-	if largest < 12 {
-		t.Errorf("the largest class has %d students, too few to try the database", largest)
+	if doc, _ := r.same(t, key, gateway.Request{Tool: gradeReport, Arguments: args{"courseid": course}}); len(listed(doc)) < 12 {
+		t.Errorf("%d students are too few to try the database", len(listed(doc)))
 	}
 }
 
