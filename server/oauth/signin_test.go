@@ -61,8 +61,9 @@ func TestSignInRefusals(t *testing.T) {
 		"student2": `UPDATE {user} SET suspended = 1 WHERE username = 'student2'`,
 		"student3": `UPDATE {config} SET value = (SELECT id FROM {user} WHERE username = 'student3') WHERE name = 'siteguest'`,
 	} {
+		callback := a.callbackURL(a.toMoodle(), username)
 		must(0, a.Demo.Exec(ctx, statement))
-		a.get(a.callbackURL(a.toMoodle(), username)).expect(403, "Guests and suspended")
+		a.get(callback).expect(403, "Guests and suspended")
 	}
 }
 
