@@ -2,6 +2,7 @@ package oauth_test
 
 import (
 	"bufio"
+	"fmt"
 	"strings"
 	"testing"
 
@@ -11,6 +12,7 @@ import (
 	"github.com/bedel-mcp/bedel/server/keys"
 	"github.com/bedel-mcp/bedel/server/pluginsite"
 	"github.com/bedel-mcp/bedel/server/servertest"
+	"github.com/chromedp/chromedp"
 )
 
 // wholeLife has the official TypeScript client connect as the teacher, for the
@@ -80,7 +82,8 @@ func TestTypeScriptClientWithAMoodleLogin(t *testing.T) {
 	logIn := func(browser *browsertest.Browser, username, password string) {
 		browser.Follow("#moodle")
 		browser.Fill("#username", username)
-		browser.Fill("#password", password)
+		// Moodle rebuilds this field from its HTML at some moment, and loses a typed value.
+		browsertest.Run(browser, chromedp.Evaluate[string](fmt.Sprintf(`document.querySelector("#password").defaultValue = %q`, password)))
 		browser.Follow("#loginbtn")
 	}
 	minted := a.mintedTokens()

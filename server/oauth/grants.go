@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/bedel-mcp/bedel/server/history"
 	"github.com/bedel-mcp/bedel/server/keys"
 	"github.com/bedel-mcp/bedel/server/store"
 )
@@ -98,7 +99,7 @@ func (s *Server) replayed(ctx context.Context, g grant) error {
 
 // makeKey gives a grant its key.
 func (s *Server) makeKey(ctx context.Context, g grant) (keys.Key, error) {
-	key, err := s.newKey(ctx, g.consent)
+	key, err := s.newKey(history.By(ctx, "OAuth consent"), g.consent)
 	if err != nil {
 		return key, errors.Join(err, s.end(ctx, g.ID))
 	}

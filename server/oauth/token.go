@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/bedel-mcp/bedel/server/history"
 	"github.com/bedel-mcp/bedel/server/keys"
 	"github.com/bedel-mcp/bedel/server/secret"
 	"github.com/gin-gonic/gin"
@@ -168,14 +169,13 @@ func (s *Server) revoke(ctx context.Context, c *gin.Context) (any, error) {
 	if token == "" {
 		return nil, invalidRequest("token is missing")
 	}
-	// An old access token, from a log perhaps, has no power left.
 	query := `SELECT id, client_id FROM oauth_grants WHERE key_id = ?`
 	claimed, expired, ok := s.verify(token, s.accessAudience())
 	if !ok {
 		query = `SELECT id, client_id FROM oauth_grants WHERE id = ?`
 		claimed, expired, ok = s.verify(token, refreshAudience)
 	}
-	if !ok || expired {
+	if !ok || expired { // An old token, from a log perhaps, has no power left.
 		return struct{}{}, nil
 	}
 	var id, clientID string
@@ -187,5 +187,5 @@ func (s *Server) revoke(ctx context.Context, c *gin.Context) (any, error) {
 	case clientID != form.Get("client_id"):
 		return nil, errOtherClient
 	}
-	return struct{}{}, s.end(ctx, id)
+	return struct{}{}, s.end(history.By(ctx, "OAuth client"), id)
 }
