@@ -213,3 +213,12 @@ func TestSecureCookieBehindTLS(t *testing.T) {
 		t.Errorf("the cookie is %s", cookie)
 	}
 }
+
+func TestADroppedMoodleTokenSendsTheClientBackToConsent(t *testing.T) {
+	a := withPlugin(t)
+	tokens := a.connect(a.signIn("teacher"), "")
+	must(0, a.Demo.Exec(t.Context(), `DELETE FROM {external_tokens}`))
+	a.call(tokens).expect(401, "invalid_token")
+	a.refresh(tokens, "").expect(400, "invalid_grant")
+	a.call(a.connect(a.signIn("teacher"), "")).expect(200, "teacher")
+}
