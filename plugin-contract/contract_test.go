@@ -118,7 +118,7 @@ func TestDifferences(t *testing.T) {
 
 func TestWhatAReleaseCanRun(t *testing.T) {
 	for release, want := range map[string]string{
-		"4.3": "3 false", "4.4.9+": "3 false", "4.5": "3 true", "4.10.1": "3 true", "5.0dev": "0 true", "5.1.6": "0 true", "10.0": "0 true", "": "3 false",
+		"4.3": "4 false", "4.4.9+": "3 false", "4.5": "3 true", "4.10.1": "3 true", "5.0dev": "0 true", "5.1.6": "0 true", "10.0": "0 true", "": "3 false",
 	} {
 		site := &catalog.Catalog{Release: release}
 		if got := fmt.Sprint(len(Withheld(site)), DeletesCategories(site)); got != want {

@@ -58,16 +58,28 @@ func Withheld(site *catalog.Catalog) map[string]string {
 		return nil
 	}
 	why := "it needs the question banks of Moodle 5.0 or later, and this site runs " + site.Release
-	return map[string]string{
+	withheld := map[string]string{
 		Prefix + "add_random_questions": why,
 		Prefix + "import_questions":     why,
 		Prefix + "list_question_banks":  why,
 	}
+	if !EditsModules(site) {
+		withheld[Prefix+"update_scorm"] = NoModuleEditing
+	}
+	return withheld
 }
 
 // DeletesCategories reports whether purge_questions can honour deletecategories.
 // Where it cannot, the plugin says so only after it has deleted the questions.
 func DeletesCategories(site *catalog.Catalog) bool { return atLeast(site, 4, 5) }
+
+// EditsModules is false for the release that is known to load an activity's
+// settings without the gradebook's library, and so to crash. Others of Moodle 4
+// may do the same.
+func EditsModules(site *catalog.Catalog) bool { return site.Release != "4.3" }
+
+// NoModuleEditing is why update_module and update_scorm fail on some releases.
+const NoModuleEditing = "a fault in this release of Moodle keeps the plugin from editing an activity beyond its name and visibility. Edit it in Moodle, or have the administrator upgrade Moodle"
 
 // atLeast is false for a release that cannot be read.
 func atLeast(site *catalog.Catalog, major, minor int) bool {

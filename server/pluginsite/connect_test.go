@@ -81,6 +81,17 @@ func TestConnectAndDisconnect(t *testing.T) {
 	if steps, err := r.link.DisconnectPlan(ctx); err != nil || len(steps) > 0 {
 		t.Errorf("left to undo: %q, %v", steps, err)
 	}
+
+	// As if the plugin had had no panel_url, without ever giving it none.
+	check(t, r.link.Connect(ctx))
+	r.Moodle.Run(t, `<?php $record = json_decode(get_config('local_bedel', 'plugin'), true);
+		$record['settings']['panel_url'] = null;
+		set_config('plugin', json_encode($record), 'local_bedel');`, nil, nil)
+	check(t, r.link.Disconnect(ctx))
+	if left := r.state(t).Settings; left["panel_url"] != r.link.URL || left["panel_secret"] != before.Settings["panel_secret"] {
+		t.Errorf("with no earlier panel, disconnecting left %v", left)
+	}
+	r.Moodle.Run(t, `<?php set_config('panel_url', $input['panel_url'], 'local_mcpconnector');`, before.Settings, nil)
 }
 
 func TestWatchReportsADifferentPlugin(t *testing.T) {

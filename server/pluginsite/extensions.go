@@ -22,6 +22,8 @@ func Extensions(transfers *files.Service) []gateway.Extension {
 	return []gateway.Extension{
 		{Name: contract.Prefix + "purge_questions", Prepare: checkPurge},
 		{Name: contract.Prefix + "import_questions", Prepare: imports.prepare, Run: imports.run},
+		{Name: contract.Prefix + "update_module", Prepare: checkEdit, Run: editModule},
+		{Name: contract.Prefix + "update_scorm", Run: editModule},
 	}
 }
 
@@ -31,6 +33,30 @@ func checkPurge(_ context.Context, c *gateway.Call) error {
 		return fmt.Errorf("nothing was deleted: deletecategories needs Moodle 4.5 or later, and this site runs %s. Leave it out to delete only the questions", cat.Release)
 	}
 	return nil
+}
+
+var errNoEditing = errors.New("nothing was changed: " + contract.NoModuleEditing)
+
+func checkEdit(_ context.Context, c *gateway.Call) error {
+	if contract.EditsModules(c.Session.Reach.Inventory.Catalog) {
+		return nil
+	}
+	for name, value := range c.Args {
+		if value != nil && name != "cmid" && name != "name" && name != "visible" {
+			return errNoEditing
+		}
+	}
+	return nil
+}
+
+// editModule explains the same fault on releases that [contract.EditsModules]
+// does not know of. The crash comes before any change.
+func editModule(ctx context.Context, c *gateway.Call) (any, error) {
+	result, err := c.Fetch(ctx, c.Entry.Name, c.Args)
+	if crash, ok := errors.AsType[*rest.Error](err); ok && strings.Contains(crash.Message, `Class "grade_item" not found`) {
+		return nil, errNoEditing
+	}
+	return result, err
 }
 
 // maxQuestionFile bounds a file that Bedel, and then Moodle, reads into memory.

@@ -44,14 +44,31 @@ func TestBuildACourse(t *testing.T) {
 	t.Logf("called %d functions on Moodle %s", len(a.used), a.rig.Site.Catalog().Release)
 }
 
+// edit reports whether the site can make that change. Only Moodle 4 may refuse.
+func (a *author) edit(name string, arguments args) bool {
+	a.t.Helper()
+	a.used[contract.Prefix+name] = true
+	_, err := a.try(contract.Prefix+name, arguments)
+	if err != nil && strings.HasPrefix(a.rig.Site.Catalog().Release, "4.") && strings.Contains(err.Error(), contract.NoModuleEditing) {
+		a.t.Log(name, err)
+		return false
+	}
+	check(a.t, err)
+	return true
+}
+
 func (a *author) content() (page int64) {
 	a.plugin("update_section", args{"courseid": a.course, "sectionnum": 1, "name": "Marées", "summary": "<p>Week one</p>"})
 	a.expect("Marées <p>Week one</p>", "SELECT name, summary FROM {course_sections} WHERE course = ? AND section = 1", a.course)
 
 	page, pageID := a.add("create_module", "Draft", args{"modname": "page", "content": "<p>Ebb</p>"})
 	a.expect("Draft <p>Ebb</p>", "SELECT name, content FROM {page} WHERE id = ?", pageID)
-	a.plugin("update_module", args{"cmid": page, "name": "Reading", "content": "<p>Flood</p>", "completion": 1})
-	a.expect("Reading <p>Flood</p> 1", "SELECT p.name, p.content, m.completion FROM {page} p, {course_modules} m WHERE p.id = ? AND m.id = ?", pageID, page)
+	a.plugin("update_module", args{"cmid": page, "name": "Reading"})
+	want := "Reading <p>Ebb</p> 0"
+	if a.edit("update_module", args{"cmid": page, "content": "<p>Flood</p>", "completion": 1}) {
+		want = "Reading <p>Flood</p> 1"
+	}
+	a.expect(want, "SELECT p.name, p.content, m.completion FROM {page} p, {course_modules} m WHERE p.id = ? AND m.id = ?", pageID, page)
 
 	_, book := a.add("create_book", "Handbook", args{"chapters": []args{{"title": "Moon", "content": "<p>1</p>"}, {"title": "Sun", "content": "<p>2</p>", "subchapter": 1}}})
 	a.expect("Moon <p>1</p> 0, Sun <p>2</p> 1", "SELECT title, content, subchapter FROM {book_chapters} WHERE bookid = ? ORDER BY pagenum", book)
@@ -66,9 +83,12 @@ func (a *author) packages() {
 	const title = "SELECT title FROM {scorm_scoes} WHERE scorm = ? AND scormtype = 'sco'"
 	scorm, scormID := a.add("create_scorm", "Lesson", args{"packageurl": a.upload("lesson.zip", scormPackage(a.t, "Spring tides"))})
 	a.expect("Spring tides", title, scormID)
-	a.plugin("update_scorm", args{"cmid": scorm, "maxattempt": 3, "packageurl": a.upload("lesson2.zip", scormPackage(a.t, "Neap tides"))})
-	a.expect("Neap tides", title, scormID)
-	a.expect(3, "SELECT maxattempt FROM {scorm} WHERE id = ?", scormID)
+	if a.edit("update_scorm", args{"cmid": scorm, "maxattempt": 3, "packageurl": a.upload("lesson2.zip", scormPackage(a.t, "Neap tides"))}) {
+		a.expect("Neap tides", title, scormID)
+		a.expect(3, "SELECT maxattempt FROM {scorm} WHERE id = ?", scormID)
+	} else {
+		a.expect("Spring tides", title, scormID)
+	}
 
 	h5p := h5pPackage(a.t)
 	link := a.upload("note.h5p", h5p)
@@ -149,6 +169,11 @@ func (a *author) grades() {
 }
 
 func (a *author) awards(page int64) {
+	// On some releases update_module could not turn the page's tracking on.
+	if a.number("SELECT completion FROM {course_modules} WHERE id = ?", page) == 0 {
+		a.rig.Moodle.Run(a.t, `<?php $DB->set_field('course_modules', 'completion', 1, ['id' => $input['page']]);
+			rebuild_course_cache($input['course']);`, args{"page": page, "course": a.course}, nil)
+	}
 	a.plugin("set_course_completion", args{"courseid": a.course, "cmids": []int64{page}})
 	a.expect(page, "SELECT moduleinstance FROM {course_completion_criteria} WHERE course = ?", a.course)
 

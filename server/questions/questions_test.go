@@ -94,7 +94,7 @@ func TestFaults(t *testing.T) {
 		{"xml", "\n<?xml version=\"1.0\"?>\r\n<quiz>\r\n<question type=\"essay\">\r\n</quiz>", "line 5: element <question> closed by </quiz>"},
 		{"xml", "<quiz>\n<question>Q&A</question></quiz>", "line 2: invalid character entity"},
 		{"xml", `<question type="essay"/>`, "one <quiz>"},
-		{"xml", clean["xml"] + clean["xml"], "line 6: Moodle XML has one <quiz>"},
+		{"xml", clean["xml"] + clean["xml"], "line 6: one <quiz>"},
 		{"xml", "\nHere it is:\n\n<quiz/>", "line 2: there is text outside"},
 		{"xml", "<quiz/>", "no questions"},
 	} {

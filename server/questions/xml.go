@@ -85,7 +85,7 @@ func (s *Set) element(e xml.StartElement, depth, roots, line int) error {
 	case depth > maxDepth:
 		return fmt.Errorf("elements are nested more than %d deep", maxDepth)
 	case depth == 1 && (name != "quiz" || roots > 1):
-		return fmt.Errorf("Moodle XML has one <quiz> round all its questions, but here is <%.40s>", name)
+		return fmt.Errorf("one <quiz> must enclose all the questions, but here is <%.40s>", name)
 	case depth == 2 && name == "question":
 		kind := attribute(e, "type")
 		if kind == "category" {
