@@ -73,7 +73,7 @@ func readPDF(data *io.SectionReader, cacheDir string) (Content, error) {
 		return Content{}, damaged(PDF)
 	}
 	// PDFium joins a word that was split across lines, and marks the place.
-	plain := strings.NewReplacer("\r\n", "\n", "\x02", "-", "\ufffe", "-", "\x00", "")
+	plain := strings.NewReplacer("\r", "", "\x02", "-", "\ufffe", "-", "\x00", "")
 	texts := make([]string, count.PageCount)
 	for i := range texts {
 		page, err := engine.GetPageText(&requests.GetPageText{Page: requests.Page{ByIndex: &requests.PageByIndex{Document: doc.Document, Index: i}}})

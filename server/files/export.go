@@ -1,20 +1,18 @@
 package files
 
 import (
-	"bufio"
 	"bytes"
 	"cmp"
 	"context"
-	"encoding/csv"
 	"errors"
-	"io"
-	"regexp"
+	"fmt"
 	"slices"
 	"strings"
 	"unicode/utf16"
 
 	"github.com/bedel-mcp/bedel/generator/catalog"
 	"github.com/bedel-mcp/bedel/server/gateway"
+	"github.com/bedel-mcp/bedel/server/settings"
 	"github.com/bedel-mcp/bedel/server/shape"
 )
 
@@ -55,6 +53,10 @@ func (s *Service) export(ctx context.Context, c *gateway.Call, args exportArgs) 
 	if err != nil {
 		return exportResult{}, err
 	}
+	data, err := encodeCSV(sheet, args.Semicolon, s.config.Settings.Limits.ReplySize)
+	if err != nil {
+		return exportResult{}, err
+	}
 	noteLimits(c, sheet)
 	if len(sheet.Rows) == 0 {
 		return exportResult{}, nil
@@ -63,7 +65,6 @@ func (s *Service) export(ctx context.Context, c *gateway.Call, args exportArgs) 
 	if !strings.HasSuffix(strings.ToLower(name), ".csv") {
 		name += ".csv"
 	}
-	data := encodeCSV(sheet, args.Semicolon)
 	slot, err := s.slot(s.save(ctx, c.Session.Key, fromMoodle, name, bytes.NewReader(data), int64(len(data))))
 	return exportResult{DownloadURL: slot.FileURL, ExpiresAt: localTime(c, slot.Expires), RowCount: len(sheet.Rows), Header: sheet.Columns}, err
 }
@@ -88,79 +89,17 @@ func noteLimits(c *gateway.Call, sheet shape.Sheet) {
 	}
 }
 
-func encodeCSV(sheet shape.Sheet, semicolon bool) []byte {
+func encodeCSV(sheet shape.Sheet, semicolon bool, limit settings.Size) ([]byte, error) {
 	var out bytes.Buffer // Writing to it cannot fail.
 	w := NewCSV(&out, semicolon)
 	if sheet.Columns != nil {
 		w.Texts(sheet.Columns...)
 	}
 	for _, row := range sheet.Rows {
-		w.Row(row...)
-	}
-	_ = w.Flush()
-	return out.Bytes()
-}
-
-// CSV writes a sheet as Excel reads one: UTF-8 with a byte order mark, and no
-// text that would run as a formula.
-type CSV struct{ w *csv.Writer }
-
-// NewCSV starts a sheet. With semicolon it also has decimal commas.
-func NewCSV(out io.Writer, semicolon bool) CSV {
-	buffered := bufio.NewWriter(out)
-	_, _ = buffered.WriteString("\ufeff") // Flush reports any error.
-	w := csv.NewWriter(buffered)          // It takes the buffer as its own.
-	w.UseCRLF = true
-	if semicolon {
-		w.Comma = ';'
-	}
-	return CSV{w}
-}
-
-// Texts writes a row of text.
-func (c CSV) Texts(texts ...string) {
-	record := make([]string, len(texts))
-	for i, text := range texts {
-		record[i] = inert(text)
-	}
-	_ = c.w.Write(record) // Flush reports any error.
-}
-
-// Row writes cells of dynamic data.
-func (c CSV) Row(cells ...any) {
-	texts := make([]string, len(cells))
-	for i, cell := range cells {
-		texts[i] = shape.CellText(cell)
-		if _, isNumber := cell.(float64); isNumber && c.w.Comma == ';' {
-			texts[i] = strings.Replace(texts[i], ".", ",", 1)
+		if w.Row(row...); int64(out.Len()) > limit.Bytes {
+			return nil, fmt.Errorf("the file would be larger than the limit of %s: select fewer fields, or export it in parts", limit)
 		}
 	}
-	c.Texts(texts...)
-}
-
-// Flush writes what is buffered, and returns the first error so far.
-func (c CSV) Flush() error {
-	c.w.Flush()
-	return c.w.Error()
-}
-
-var (
-	negativeNumber = regexp.MustCompile(`^-\d+(?:[.,]\d+)*(?: ?%)?$`)
-	formulaStart   = regexp.MustCompile(`^[\s\p{Z}\p{C}"]*[-=+@－＝＋＠]`)
-	// A spreadsheet that expects another separator starts cells in mid-text. A
-	// dash and a space there are a list's bullet.
-	innerFormula = regexp.MustCompile(`([,;\t\n])("*(?:[=+@]|-\S))`)
-	lineEnds     = strings.NewReplacer("\r\n", "\n", "\r", "\n")
-)
-
-// inert puts an apostrophe before whatever a spreadsheet would run as a formula.
-func inert(text string) string {
-	if negativeNumber.MatchString(text) {
-		return text
-	}
-	text = innerFormula.ReplaceAllString(lineEnds.Replace(text), "$1'$2")
-	if formulaStart.MatchString(text) {
-		return "'" + text
-	}
-	return text
+	err := w.Flush()
+	return out.Bytes(), err
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/bedel-mcp/bedel/server"
 	"github.com/bedel-mcp/bedel/server/keys"
 	"github.com/bedel-mcp/bedel/server/servertest"
 	"github.com/google/go-cmp/cmp"
@@ -90,4 +91,15 @@ func TestExportObeysTheKey(t *testing.T) {
 	a, _ := export(t, key, ofCourse(participants, 2))
 	must(b.Keys.Edit(t.Context(), key.ID, keys.Change{Courses: &[]string{"3"}}))
 	expect(t, "GET", a.DownloadURL, nil, 410, "stopped or changed")
+}
+
+func TestASmallResultCannotMakeAHugeExport(t *testing.T) {
+	b := servertest.Demo(t, func(c *server.Config) { c.Settings.Limits.ReplySize.Bytes = 1 << 20 })
+	key := b.Key(t, keys.Spec{User: "teacher"})
+	for program, want := range map[string]string{
+		`[range(5000) | {(tostring): 1}]`:                         "too many cells",
+		`[{text: ("x" * 100000), rows: [range(20000) | {n: .}]}]`: "limit of 1.0 MiB",
+	} {
+		contains(t, key.Refusal(t, "moodle_export_csv", object{"name": "core_webservice_get_site_info", "jq": program}), want)
+	}
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/bedel-mcp/bedel/server/settings"
 	"github.com/bedel-mcp/bedel/server/shape"
 )
 
@@ -35,15 +36,24 @@ func FuzzName(f *testing.F) {
 	})
 }
 
+func encoded(t *testing.T, sheet shape.Sheet, semicolon bool) []byte {
+	t.Helper()
+	data, err := encodeCSV(sheet, semicolon, settings.Size{Bytes: 1 << 20})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return data
+}
+
 func TestCSV(t *testing.T) {
 	sheet := shape.Sheet{Columns: []string{"=name", "n"}, Rows: [][]any{
 		{"Zoë, \"Z\"", -7.5}, {"=1+1", "-3"}, {" @SUM(A1)", int64(-2)}, {"-1+cmd", 1e21}, {"a;=1", []any{"x", nil, "y"}}, {"list:\r\n- one", nil},
 	}}
 	want := "\ufeff'=name,n\r\n\"Zoë, \"\"Z\"\"\",-7.5\r\n'=1+1,-3\r\n' @SUM(A1),-2\r\n'-1+cmd,1000000000000000000000\r\na;'=1,x; ; y\r\n\"list:\r\n- one\",\r\n"
-	if got := string(encodeCSV(sheet, false)); got != want {
+	if got := string(encoded(t, sheet, false)); got != want {
 		t.Errorf("got  %q\nwant %q", got, want)
 	}
-	if got := string(encodeCSV(sheet, true)); !strings.Contains(got, "\";-7,5\r\n") {
+	if got := string(encoded(t, sheet, true)); !strings.Contains(got, "\";-7,5\r\n") {
 		t.Errorf("with semicolons: %q", got)
 	}
 }
@@ -56,7 +66,7 @@ func TestNoCellIsAFormula(t *testing.T) {
 		for i := range text {
 			text[i] = alphabet[random.IntN(len(alphabet))]
 		}
-		data := encodeCSV(shape.Sheet{Rows: [][]any{{"x", string(text)}}}, false)
+		data := encoded(t, shape.Sheet{Rows: [][]any{{"x", string(text)}}}, false)
 		row, err := csv.NewReader(strings.NewReader(string(data[3:]))).Read()
 		if err != nil || len(row) != 2 {
 			t.Fatalf("%q: %q: %v", string(text), row, err)

@@ -34,10 +34,13 @@ func (c *Call) Sheet(ctx context.Context, req Request) (shape.Sheet, error) {
 		c.Note("%s", note)
 	}
 	doc, err := s.document(ctx, &req, outcomes)
-	if err != nil || req.JQ == "" {
-		return shape.SheetOf(doc), err
+	if err != nil {
+		return shape.Sheet{}, err
 	}
-	sheet := shape.SheetOfData(doc.Get("result"), strings.Join(req.Select, " ")+" "+req.JQ)
+	if req.JQ == "" {
+		return shape.SheetOf(doc)
+	}
+	sheet, err := shape.SheetOfData(doc.Get("result"), strings.Join(req.Select, " ")+" "+req.JQ)
 	sheet.Beside = append(doc[:len(doc)-1], sheet.Beside...) // The warnings.
-	return sheet, nil
+	return sheet, err
 }

@@ -37,6 +37,9 @@ func TestEveryExampleIsValid(t *testing.T) { checkExamples(t, reference()) }
 
 func TestGuidesNameRealArguments(t *testing.T) {
 	for name, g := range guides {
+		if strings.HasPrefix(name, "moodle_") {
+			continue // A built-in tool is in no catalogue.
+		}
 		f := function(t, name)
 		var arguments Object
 		describeArguments(f, f.Params, "", &arguments)

@@ -61,6 +61,9 @@ var (
 
 // guides are in Bedel's own words, and model-checked against Moodle's source.
 var guides = map[string]guide{
+	"moodle_export_csv": {
+		example: `{"name":"core_enrol_get_enrolled_users","arguments":{"courseid":2},"select":["fullname","email"]}`,
+	},
 	"core_enrol_get_users_courses": {hints: map[string]string{"userid": "yours is in site info"}},
 	"core_course_get_contents": {
 		list: options(

@@ -2,6 +2,7 @@ package shape
 
 import (
 	"cmp"
+	"errors"
 	"maps"
 	"regexp"
 	"slices"
@@ -27,7 +28,8 @@ var attributes = words("roles groups customfields preferences enrolledcourses co
 var remarks = words(keyWarnings + " " + keyTimesIn + " skipped")
 
 // SheetOf flattens what [View] made with [Options.ForSheet].
-func SheetOf(view Object) Sheet {
+func SheetOf(view Object) (Sheet, error) {
+	var f flattener
 	var beside, body Object
 	for _, m := range view {
 		switch {
@@ -41,34 +43,36 @@ func SheetOf(view Object) Sheet {
 	var s Sheet
 	if rows, ok := body.Get(keyRows).([]any); ok {
 		header, _ := body.Get(keyColumns).([]any)
-		s = sheetOf(records(header, rows))
+		s = f.sheetOf(records(header, rows))
 		s.Beside = slices.DeleteFunc(body, func(m Member) bool { return m.Name == keyColumns || m.Name == keyRows })
 	} else if len(body) == 1 && body[0].Name == keyResult {
-		s = sheetOf(unfold(body[0].Value))
+		s = f.sheetOf(unfold(body[0].Value))
 	} else {
-		s = sheetOf(unfold(body))
+		s = f.sheetOf(unfold(body))
 	}
 	s.Beside = append(beside, s.Beside...)
-	return s
+	return s, f.err
 }
 
 // SheetOfData flattens dynamic data. Its objects have no order, so the columns
 // come in the order in which hint, such as a jq program, names them.
-func SheetOfData(data any, hint string) Sheet {
+func SheetOfData(data any, hint string) (Sheet, error) {
 	list, _ := data.([]any)
 	if len(list) > 0 && !slices.ContainsFunc(list, func(item any) bool { _, ok := item.([]any); return !ok || holdsRecords(item) }) {
 		s := Sheet{Rows: make([][]any, len(list))}
 		for i, row := range list {
 			s.Rows[i] = row.([]any)
 		}
-		return s
+		return s, nil
 	}
 	// A later mention wins: a program names its output's fields last.
 	rank := map[string]int{}
 	for i, word := range nameInHint.FindAllString(hint, -1) {
 		rank[strings.Trim(word, `"`)] = i + 1
 	}
-	return sheetOf(ordered(data, rank))
+	var f flattener
+	s := f.sheetOf(ordered(data, rank))
+	return s, f.err
 }
 
 var nameInHint = regexp.MustCompile(`"[^"\\]*"|\w+`)
@@ -146,13 +150,31 @@ func holdsRecords(v any) bool {
 	return false
 }
 
-func sheetOf(data any) Sheet {
+// maxCells bounds the work of flattening. Rows repeat their parents' cells, so a
+// small result can make a huge sheet.
+const maxCells = 4_000_000
+
+// flattener makes no more cells once it has an error.
+type flattener struct {
+	cells int
+	err   error
+}
+
+// afford reports whether that many more cells may be made.
+func (f *flattener) afford(cells int) bool {
+	if f.cells += cells; f.cells > maxCells {
+		f.err = errors.New("the result makes too many cells for one file: select fewer fields, or export it in parts")
+	}
+	return f.err == nil
+}
+
+func (f *flattener) sheetOf(data any) Sheet {
 	s := Sheet{Columns: []string{}}
 	var rows []Object
 	if root, ok := data.(Object); ok {
-		rows, s.Beside = rootRows(root)
+		rows, s.Beside = f.rootRows(root)
 	} else if data != nil {
-		rows = rowsOf("", data)
+		rows = f.rowsOf("", data)
 	}
 	position := map[string]int{}
 	for _, row := range rows {
@@ -162,6 +184,9 @@ func sheetOf(data any) Sheet {
 				s.Columns = append(s.Columns, m.Name)
 			}
 		}
+	}
+	if !f.afford(len(rows) * len(s.Columns)) {
+		return Sheet{}
 	}
 	for _, row := range rows {
 		cells := make([]any, len(s.Columns))
@@ -175,8 +200,8 @@ func sheetOf(data any) Sheet {
 
 // rootRows returns the rows of an outermost object's lists, and its other
 // fields apart. An object without lists is itself the one row.
-func rootRows(root Object) (rows []Object, beside Object) {
-	cells, lists := split("", root, false)
+func (f *flattener) rootRows(root Object) (rows []Object, beside Object) {
+	cells, lists := f.split("", root, false)
 	if len(lists) == 0 {
 		return []Object{cells}, nil
 	}
@@ -185,24 +210,27 @@ func rootRows(root Object) (rows []Object, beside Object) {
 		if len(lists) == 1 {
 			list.Name = ""
 		}
-		rows = append(rows, rowsOf(list.Name, list.Value)...)
+		rows = append(rows, f.rowsOf(list.Name, list.Value)...)
 	}
 	return rows, cells
 }
 
 // rowsOf gives each item of a nested list a row, which repeats its parent's
 // cells. The rows of sibling lists follow one another.
-func rowsOf(prefix string, data any) (rows []Object) {
+func (f *flattener) rowsOf(prefix string, data any) (rows []Object) {
 	switch data := data.(type) {
 	case []any:
 		for _, item := range data {
-			rows = append(rows, rowsOf(prefix, item)...)
+			rows = append(rows, f.rowsOf(prefix, item)...)
 		}
 		return rows
 	case Object:
-		cells, lists := split(prefix, data, true)
+		cells, lists := f.split(prefix, data, true)
 		for _, list := range lists {
-			for _, inner := range rowsOf(list.Name, list.Value) {
+			for _, inner := range f.rowsOf(list.Name, list.Value) {
+				if !f.afford(len(cells) + len(inner)) {
+					return nil
+				}
 				rows = append(rows, slices.Concat(cells, inner))
 			}
 		}
@@ -216,19 +244,22 @@ func rowsOf(prefix string, data any) (rows []Object) {
 
 // split parts an object into its own cells, under dotted names, and the lists
 // that may give rows. Within a row, [attributes] become cells.
-func split(prefix string, o Object, inRow bool) (cells, lists Object) {
+func (f *flattener) split(prefix string, o Object, inRow bool) (cells, lists Object) {
 	for _, m := range o {
+		if !f.afford(len(prefix) / 32) { // A long name costs as much as cells do.
+			return nil, nil
+		}
 		name := join(prefix, m.Name)
 		list, isList := m.Value.([]any)
 		inner, isObject := m.Value.(Object)
 		switch {
 		case isObject:
-			moreCells, moreLists := split(name, inner, true)
+			moreCells, moreLists := f.split(name, inner, true)
 			cells, lists = append(cells, moreCells...), append(lists, moreLists...)
 		case !isList || len(list) > 0 && !holdsRecords(list):
 			cells = append(cells, Member{name, m.Value})
 		case inRow && attributes[base(m.Name)]:
-			cells = append(cells, pooled(name, list)...)
+			cells = append(cells, f.pooled(name, list)...)
 		default:
 			lists = append(lists, Member{name, list})
 		}
@@ -237,8 +268,11 @@ func split(prefix string, o Object, inRow bool) (cells, lists Object) {
 }
 
 // pooled returns a cell for each column of a list, with that column's values.
-func pooled(name string, list []any) Object {
-	s := sheetOf(list)
+func (f *flattener) pooled(name string, list []any) Object {
+	s := f.sheetOf(list)
+	if !f.afford(len(s.Columns) * len(name) / 32) {
+		return nil
+	}
 	cells := make(Object, len(s.Columns))
 	for i, column := range s.Columns {
 		values := make([]any, len(s.Rows))
