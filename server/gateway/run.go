@@ -88,7 +88,7 @@ func (s *Session) run(ctx context.Context, req *Request) (Result, error) {
 		return Result{}, fmt.Errorf("each has %d items, and the limit is %d: split it", len(req.Each), limit)
 	}
 	// Refusals for load are not recorded: a flood must not fill the disk.
-	u, err := g.admission.admit(s.Key.ID, max(len(req.Each), 1))
+	u, err := s.admit(max(len(req.Each), 1))
 	if err != nil {
 		return Result{}, err
 	}

@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -93,9 +94,14 @@ func (s *Session) Describe(name string) (catalog.Entry, error) {
 	return s.Reach.Lookup(toolName(name))
 }
 
+// admit lets in a call that counts as n. Keys within another share its allowance.
+func (s *Session) admit(n int) (*usage, error) {
+	return s.gateway.admission.admit(cmp.Or(s.Key.Parent, s.Key.ID), n)
+}
+
 // count charges the key for a call that does not involve Moodle.
 func (s *Session) count() error {
-	u, err := s.gateway.admission.admit(s.Key.ID, 1)
+	u, err := s.admit(1)
 	if err == nil {
 		s.gateway.admission.leave(u)
 	}

@@ -58,12 +58,9 @@ func (s *Service) Create(ctx context.Context, spec Spec) (Issued, error) {
 	k.begin()
 	token := site.Token{Secret: strings.TrimSpace(spec.Token)}
 	if token.Secret == "" {
-		token, err = s.mint(ctx, k)
-	} else if s.site.Admin != nil {
-		err = s.site.Admin.GrantREST(ctx, k.UserID)
-	}
-	if err != nil {
-		return Issued{}, err
+		if token, err = s.mint(ctx, k); err != nil {
+			return Issued{}, err
+		}
 	}
 	s.setToken(&k, token)
 	jwt, err := s.sign(&k)
@@ -72,6 +69,13 @@ func (s *Service) Create(ctx context.Context, spec Spec) (Issued, error) {
 	}
 	if err != nil {
 		return Issued{}, errors.Join(err, s.deleteToken(ctx, token))
+	}
+	// Only now that the key is stored, so that withdrawREST cannot miss it.
+	if token.ID == 0 && s.site.Admin != nil {
+		if err := s.site.Admin.GrantREST(ctx, k.UserID); err != nil {
+			_, revokeErr := s.Registry.Revoke(context.WithoutCancel(ctx), k.ID)
+			return Issued{}, errors.Join(err, revokeErr)
+		}
 	}
 	return Issued{k, jwt}, nil
 }

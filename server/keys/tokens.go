@@ -99,15 +99,22 @@ func (s *Service) withdrawREST(ctx context.Context, k Key) error {
 	if k.mintedID != 0 || k.Parent != "" {
 		return nil
 	}
-	var others int
-	err := s.store.QueryRowContext(ctx, `SELECT COUNT(*) FROM access_keys WHERE user_id = ? AND minted_id = 0 AND parent = '' AND status <> 'revoked'`, k.UserID).Scan(&others)
-	if err != nil || others > 0 {
+	needed := func() (bool, error) {
+		var others int
+		err := s.store.QueryRowContext(ctx, `SELECT COUNT(*) FROM access_keys WHERE user_id = ? AND minted_id = 0 AND parent = '' AND status <> 'revoked'`, k.UserID).Scan(&others)
+		return others > 0, err
+	}
+	if yes, err := needed(); yes || err != nil || s.site.Admin == nil {
 		return err
 	}
-	if err := s.site.WithdrawREST(ctx, k.UserID); !errors.Is(err, site.ErrNoPHP) {
+	if err := s.site.WithdrawREST(ctx, k.UserID); err != nil && !errors.Is(err, site.ErrNoPHP) {
 		return err
 	}
-	return nil
+	// A key made meanwhile has just lost what it was granted.
+	if yes, err := needed(); !yes || err != nil {
+		return err
+	}
+	return s.site.Admin.GrantREST(ctx, k.UserID)
 }
 
 // Sweep deletes the tokens of keys that were revoked while Moodle was away.

@@ -2,7 +2,6 @@ package oauth_test
 
 import (
 	"bufio"
-	"fmt"
 	"strings"
 	"testing"
 
@@ -12,7 +11,6 @@ import (
 	"github.com/bedel-mcp/bedel/server/keys"
 	"github.com/bedel-mcp/bedel/server/pluginsite"
 	"github.com/bedel-mcp/bedel/server/servertest"
-	"github.com/chromedp/chromedp"
 )
 
 // wholeLife has the official TypeScript client connect as the teacher, for the
@@ -81,10 +79,7 @@ func TestTypeScriptClientWithAMoodleLogin(t *testing.T) {
 	a := newApp(t, b)
 	logIn := func(browser *browsertest.Browser, username, password string) {
 		browser.Follow("#moodle")
-		browser.Fill("#username", username)
-		// Moodle rebuilds this field from its HTML at some moment, and loses a typed value.
-		browsertest.Run(browser, chromedp.Evaluate[string](fmt.Sprintf(`document.querySelector("#password").defaultValue = %q`, password)))
-		browser.Follow("#loginbtn")
+		browser.LogInToMoodle(username, password)
 	}
 	minted := a.mintedTokens()
 	a.wholeLife(browser, func() { logIn(browser, "teacher", moodletest.Password) })

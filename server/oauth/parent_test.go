@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/bedel-mcp/bedel/generator/catalog"
+	"github.com/bedel-mcp/bedel/server"
 	"github.com/bedel-mcp/bedel/server/keys"
 	"github.com/bedel-mcp/bedel/server/servertest"
 )
@@ -104,4 +105,12 @@ func TestThePastedKeysTokenStillBinds(t *testing.T) {
 	a.call(tokens).expect(401, "127.0.0.1")
 	a.refresh(tokens, "").expect(400, "127.0.0.1")
 	a.post(a.start("key", ""), url.Values{"key": {key.JWT}}).expect(422, "127.0.0.1")
+}
+
+func TestAGrantSharesThePastedKeysRate(t *testing.T) {
+	a := newApp(t, servertest.Demo(t, func(c *server.Config) { c.Settings.Limits.CallsPerMinute = 1 }))
+	key := a.Key(t, keys.Spec{User: "teacher"})
+	tokens := a.connect(a.paste(key.JWT), "access=read&range=some&course="+a.course("BIO101"))
+	key.Text(t, "core_webservice_get_site_info", `{}`)
+	a.call(tokens).expect(200, "calls a minute")
 }

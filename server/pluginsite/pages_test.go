@@ -50,9 +50,7 @@ func TestThePluginsOwnPages(t *testing.T) {
 	}
 
 	browser.Visit(pages + "keys.php")
-	browser.Fill("#username", operator.Username)
-	browser.Fill("#password", moodletest.Password)
-	browser.Follow("#loginbtn")
+	browser.LogInToMoodle(operator.Username, moodletest.Password)
 
 	browser.Visit(pages + "index.php")
 	browser.Fill("[name=license_key]", "another licence")
