@@ -45,7 +45,7 @@ func (s *Server) Handler() (http.Handler, error) {
 			mcp.Serve(c.Writer, c.Request, session)
 		}
 	})
-	s.Plugin.Register(routes.Group("", byPlugin), s.Address.URL+"/mcp")
+	s.Plugin.Register(routes.Group("", byPlugin))
 	routes.Any("/files/*link", gin.WrapH(s.Files.Handler()))
 
 	web, err := ui.New(routes, ui.Config{URL: s.Address.URL, Members: s.Members, Site: s.Site, Secret: s.Store.Secret, Logger: s.Logger, Simulated: s.Simulated})

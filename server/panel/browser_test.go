@@ -18,6 +18,7 @@ import (
 	"github.com/bedel-mcp/bedel/server/pluginapi"
 	"github.com/bedel-mcp/bedel/server/servertest"
 	"github.com/chromedp/cdproto/emulation"
+	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/cdproto/log"
 	"github.com/chromedp/cdproto/runtime"
 	"github.com/chromedp/chromedp"
@@ -59,7 +60,11 @@ func (b tour) open(path string) {
 }
 
 func (b tour) press(selector, keys string) {
+	keys, enter := strings.CutSuffix(keys, kb.Enter)
 	browsertest.Run(b.Browser, chromedp.SendKeys(chromedp.CSS(selector), keys))
+	if enter { // SendKeys would type it even if the page cancels the key.
+		must(chromedp.Call(b.Context(), input.DispatchKeyEvent, input.DispatchKeyEventParams{Type: "keyDown", Key: "Enter", Text: "\r", WindowsVirtualKeyCode: 13}))
+	}
 }
 
 func (b tour) await(selector, text string) {
@@ -140,7 +145,7 @@ func (b tour) keys() {
 	b.press("[name=tools]", "forum posts")
 	b.await("#field-tools-options", "mod_forum")
 	b.look("key-new", "Destructive")
-	b.Fill("[name=tools]", "")
+	b.press("[name=tools]", strings.Repeat(kb.Backspace, len("forum posts")))
 	b.Follow("aside.card button")
 	b.Click(".setups details:nth-child(5) summary")
 	b.look("key-issued", "Copy the key now")

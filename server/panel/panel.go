@@ -73,6 +73,7 @@ func (p *panel) routes() {
 	limited := ui.NewLimiter(30, time.Minute).ByAddress
 
 	r := p.Routes
+	r.GET("/docs/mcp-connection", handle(p.guide))
 	r.GET(ui.SignInPath, handle(p.signInForm))
 	r.POST(ui.SignInPath, limited, handle(p.signIn))
 	r.GET(ui.SignInPath+"/moodle", limited, handle(p.beginMoodle))

@@ -16,7 +16,6 @@ import (
 	"time"
 
 	contract "github.com/bedel-mcp/bedel/plugin-contract"
-	"github.com/bedel-mcp/bedel/server/clients"
 	"github.com/bedel-mcp/bedel/server/keys"
 	"github.com/bedel-mcp/bedel/server/redact"
 	"github.com/bedel-mcp/bedel/server/site"
@@ -39,16 +38,8 @@ type Handler struct {
 	statuses sync.Mutex
 }
 
-// Register adds the API, and the page that the plugin's emails link to.
-func (h *Handler) Register(routes gin.IRouter, mcpURL string) {
-	contract.RegisterHandlers(routes, endpoints{h})
-	routes.GET("/docs/mcp-connection", func(c *gin.Context) {
-		var page strings.Builder
-		fmt.Fprintf(&page, "This server connects AI assistants to Moodle at %s\nPut the key from your email in place of KEY, and keep it as you would a password.\n\n", mcpURL)
-		clients.Print(&page, mcpURL, "KEY")
-		c.String(http.StatusOK, "%s", page.String())
-	})
-}
+// Register adds the API.
+func (h *Handler) Register(routes gin.IRouter) { contract.RegisterHandlers(routes, endpoints{h}) }
 
 type endpoints struct{ *Handler }
 
