@@ -168,6 +168,21 @@ func TestBadAnswersToAWrite(t *testing.T) {
 	}
 }
 
+func TestOnlyAReadIsRepeatedAfterLosingARaceInMoodle(t *testing.T) {
+	b := servertest.Demo(t)
+	key := b.Key(t, keys.Spec{User: "teacher", Write: true})
+	for _, test := range []struct {
+		function, args string
+		requests       int
+	}{{"core_course_search_courses", `{"criterianame":"search","criteriavalue":"a"}`, 2}, {createGroups, newGroup, 1}} {
+		b.Demo.Answer(test.function, `{"exception":"dml_write_exception","errorcode":"dmlwriteexception","message":"m"}`)
+		contains(t, key.Refusal(t, test.function, test.args), "dmlwriteexception")
+		if got := b.Demo.Calls(test.function); got != test.requests {
+			t.Errorf("%s was sent %d times", test.function, got)
+		}
+	}
+}
+
 func TestStrayOutputIsNoted(t *testing.T) {
 	b := servertest.Demo(t)
 	b.Demo.Answer(getGroups, `<p>tidying {3} rows</p>[]`)

@@ -138,7 +138,7 @@ func (c *Call) send(ctx context.Context, target *Call) (rest.Reply, error) {
 	}
 	reply, err := func() (rest.Reply, error) {
 		defer g.admission.release(c.job.usage)
-		return c.Session.client.Call(ctx, rest.Request{
+		return callMoodle(ctx, c.Session.client, rest.Request{
 			Function: name, Args: target.Args, Write: target.Effect != catalog.Read,
 			// Without its filter Moodle runs the languages of a name together.
 			Settings: rest.Settings{Raw: raw, KeepFilePlaceholders: raw, Filter: !raw && g.config.Site.Status().Multilang},
@@ -151,6 +151,17 @@ func (c *Call) send(ctx context.Context, target *Call) (rest.Reply, error) {
 		return reply, g.explain(ctx, name, err)
 	}
 	return reply, nil
+}
+
+// callMoodle repeats a read, once, that Moodle failed with a database write.
+// Requests that arrive together race to make the rows that Moodle creates on
+// first use, such as a preference set at login, and the loser fails.
+func callMoodle(ctx context.Context, client *rest.Client, req rest.Request) (rest.Reply, error) {
+	reply, err := client.Call(ctx, req)
+	if refusal, ok := errors.AsType[*rest.Error](err); ok && !req.Write && refusal.Code == "dmlwriteexception" {
+		return client.Call(ctx, req)
+	}
+	return reply, err
 }
 
 // explain names an upgrade or maintenance if that is what caused a refusal.
