@@ -47,7 +47,7 @@ type format struct{ gradeType, display, decimals int }
 // grade is one student's row for one item.
 type grade struct {
 	value, weight     sql.NullFloat64
-	min, max          float64
+	rawMin, rawMax    float64
 	status            string
 	locked            int64
 	overridden        int64
@@ -205,7 +205,7 @@ func (b *gradebook) readGrades(ctx context.Context, db *moodledb.DB, course int6
 		var itemID, user int64
 		var unusual bool
 		g := &grade{}
-		if err := rows.Scan(&itemID, &user, &g.value, &g.min, &g.max, &g.status, &g.weight, &g.locked, &g.overridden,
+		if err := rows.Scan(&itemID, &user, &g.value, &g.rawMin, &g.rawMax, &g.status, &g.weight, &g.locked, &g.overridden,
 			&g.created, &g.modified, &g.hasFeedback, &unusual); err != nil {
 			return err
 		}
@@ -236,7 +236,7 @@ func (b *gradebook) kinds(user int64) []kind {
 		g := it.gradeOf(user)
 		k := kind{
 			source: it.source, graded: g.value.Valid, weighted: g.weight.Valid, used: g.counts(),
-			otherBounds: g != noGrade && (g.min != it.min || g.max != it.max), ownBounds: it.ownBounds,
+			otherBounds: g != noGrade && (g.rawMin != it.min || g.rawMax != it.max), ownBounds: it.ownBounds,
 		}
 		if !slices.Contains(kinds, k) {
 			kinds = append(kinds, k)

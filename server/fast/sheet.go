@@ -142,9 +142,9 @@ func (s *sheet) learn(it *item, entry map[string]any) {
 func (s *sheet) grades(user int64, fields []string) []any {
 	entries := make([]any, len(s.columns))
 	for i, col := range s.columns {
-		c := cell{col, col.gradeOf(user), col.item.min, col.item.max}
+		c := cell{col, col.gradeOf(user), col.min, col.max}
 		if c.ownBounds && c.value.Valid {
-			c.low, c.high = c.grade.min, c.grade.max
+			c.low, c.high = c.rawMin, c.rawMax
 		}
 		entry := make(map[string]any, len(fields))
 		for _, field := range fields {
