@@ -114,9 +114,12 @@ type Mode int
 const (
 	// Restorable cells are put back by their kind's Restore.
 	Restorable Mode = iota
-	// Derived cells follow from others. Their changes are recorded, but are
-	// neither reported as unasked nor written back.
+	// Derived cells follow from others. They are neither reported nor written
+	// back, but an undo is complete only if they too are as they were.
 	Derived
+	// Context cells are facts that a check or Restore needs. Nothing is made of
+	// their changes.
+	Context
 	// Permanent cells cannot be put back.
 	Permanent
 )

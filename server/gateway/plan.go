@@ -18,11 +18,15 @@ type Plan struct {
 	// Undoing is set when the call puts back earlier values. They are then to be
 	// sent as they are, even where they would be a mistake in a new call.
 	Undoing bool
+	// InTool is set when a built-in tool makes the call. The tool answers for what
+	// lies beyond this one write.
+	InTool bool
 
 	call         *Call
 	refs         []Ref
 	before       map[Ref]Thing
 	wants        map[cellKey]want
+	guards       map[cellKey]bool
 	problems     []Problem
 	risks        []string
 	irreversible string
@@ -65,6 +69,14 @@ func (p *Plan) Want(ref Ref, field string, value Value) bool {
 // works out.
 func (p *Plan) Expect(ref Ref, field string) {
 	p.wants[cellKey{ref, field}] = want{Value{Stored: "?", Shown: "what Moodle works out"}, true}
+}
+
+// Guard makes undoing depend on these cells staying as the write leaves them,
+// even if it does not change them. It protects what others add to a new thing.
+func (p *Plan) Guard(ref Ref, fields ...string) {
+	for _, field := range fields {
+		p.guards[cellKey{ref, field}] = true
+	}
 }
 
 // Refuse stops the call once the check has finished. ref may be zero.
@@ -130,8 +142,8 @@ func (c *Call) makePlan(ctx context.Context) error {
 		return nil
 	}
 	p := &Plan{
-		Args: clone(c.Args).(map[string]any), Undoing: c.root().undo != nil,
-		call: c, before: map[Ref]Thing{}, wants: map[cellKey]want{},
+		Args: clone(c.Args).(map[string]any), Undoing: c.root().undo != nil, InTool: c.parent != nil,
+		call: c, before: map[Ref]Thing{}, wants: map[cellKey]want{}, guards: map[cellKey]bool{},
 	}
 	err := c.canCheck()
 	if err == nil {
@@ -204,7 +216,7 @@ func (p *Plan) intended() []entry {
 
 func (p *Plan) entry(ref Ref, cell Cell) entry {
 	thing := p.before[ref]
-	return entry{Ref: ref, Name: thing.Name, Within: thing.Within, Field: cell.Field, Mode: cell.Mode, Before: cell.Value}
+	return entry{Ref: ref, Name: thing.Name, Within: thing.Within, Field: cell.Field, Mode: cell.Mode, Guard: p.guards[cellKey{ref, cell.Field}], Before: cell.Value}
 }
 
 // show puts a plan into the call's preview.

@@ -29,7 +29,7 @@ const (
 	// Unverified cells were sent, and could not be read back.
 	Unverified Status = "not verified"
 
-	// followed cells are [Derived] ones that changed. They are not reported.
+	// followed cells are [Derived] ones that changed, and guards. They are not reported.
 	followed Status = "followed"
 )
 
@@ -41,6 +41,7 @@ type entry struct {
 	Ref                   Ref
 	Name, Within, Field   string
 	Mode                  Mode
+	Guard                 bool `json:",omitzero"`
 	Before, Wanted, After Value
 	Status                Status
 }

@@ -20,7 +20,7 @@ type undo struct {
 	writes  []Write
 }
 
-// net returns each cell that the steps left different, with its first
+// net returns each cell that the steps left different or guarded, with its first
 // before-value and its last after-value.
 func net(steps []*step) []entry {
 	var all, entries []entry
@@ -29,7 +29,7 @@ func net(steps []*step) []entry {
 	}
 	for _, history := range groupBy(all, func(e entry) cellKey { return cellKey{e.Ref, e.Field} }) {
 		e := history[len(history)-1]
-		if e.Before = history[0].Before; e.Before.Stored != e.After.Stored {
+		if e.Before = history[0].Before; e.Guard || e.Before.Stored != e.After.Stored {
 			entries = append(entries, e)
 		}
 	}
@@ -47,7 +47,7 @@ func (g *Gateway) whyIrreversible(steps []*step) string {
 			return s.Irreversible
 		}
 	}
-	entries := net(steps)
+	entries := slices.DeleteFunc(net(steps), func(e entry) bool { return e.Before.Stored == e.After.Stored })
 	switch {
 	case len(entries) == 0:
 		return "it changed nothing"
@@ -102,26 +102,33 @@ func refsOf(entries []entry) []Ref {
 
 // chooseUndone picks the cells that still hold what the change left in them.
 func (c *Call) chooseUndone(entries []entry, now map[Ref]Thing) error {
-	var conflicts []string
+	var conflicts, guarded []string
 	for _, e := range entries {
 		thing, seen := now[e.Ref]
 		if !seen {
 			return errors.New("nothing was undone, because something that the change touched is gone, or you can no longer see it")
 		}
 		value, about := thing.Value(e.Field), subject(thing.Name, thing.Within)+": "+e.Field
+		conflict := fmt.Sprintf("%s is now %s; the change left it %s", about, value.Shown, e.After.Shown)
+		if e.Guard && value.Stored != e.After.Stored {
+			guarded = append(guarded, conflict)
+		}
 		switch {
-		case value.Stored == e.Before.Stored:
+		case value.Stored == e.Before.Stored, e.Guard && e.Status == followed:
 		case e.Mode == Derived:
 			c.undo.entries = append(c.undo.entries, e)
 		case !c.Session.gateway.restorable(e):
 			c.caveats = append(c.caveats, fmt.Sprintf("%s cannot be put back, and stays %s.", about, value.Shown))
 		case value.Stored != e.After.Stored:
-			conflicts = append(conflicts, fmt.Sprintf("%s is now %s; the change left it %s", about, value.Shown, e.After.Shown))
+			conflicts = append(conflicts, conflict)
 		default:
 			c.undo.entries = append(c.undo.entries, e)
 			e.Before, e.After, e.Wanted = value, e.Before, e.Before
 			c.foreseen = append(c.foreseen, e)
 		}
+	}
+	if c.foreseen != nil {
+		conflicts = slices.Compact(append(conflicts, guarded...))
 	}
 	if conflicts != nil {
 		return errors.New("nothing was undone, because these values have been changed since:" + bullets(conflicts))

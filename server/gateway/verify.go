@@ -32,7 +32,9 @@ func (c *Call) verified(ctx context.Context, work func(context.Context) error) e
 		if p != nil {
 			reason = cmp.Or(p.unverified, reason)
 		}
-		c.Note("%s was sent but not verified, because %s. It cannot be undone with %s.", c.Entry.Name, reason, UndoTool)
+		if c.root().undo == nil { // An undo reads everything back itself.
+			c.Note("%s was sent but not verified, because %s. It cannot be undone with %s.", c.Entry.Name, reason, UndoTool)
+		}
 		return work(ctx)
 	}
 	s := &step{Function: c.Entry.Name, Irreversible: p.irreversible, Entries: p.intended()}
@@ -71,7 +73,9 @@ func (p *Plan) compare(after map[Ref]Thing) []entry {
 			e.Wanted, e.After = w.value, thing.Value(cell.Field)
 			same, granted := e.After.Stored == e.Before.Stored, w.any || e.After.Stored == w.value.Stored
 			switch {
-			case !asked && (same || !seen):
+			case !asked && seen && e.Guard && (same || cell.Mode == Context):
+				e.Status = followed
+			case !asked && (same || !seen || cell.Mode == Context):
 				continue
 			case !seen:
 				e.Status, e.After = Unverified, w.value

@@ -160,7 +160,7 @@ func readGrades(ctx context.Context, c *gateway.Call, refs []gateway.Ref) (map[g
 			cell(gradeField, storedGrade(g.Grade, k.scale)),
 			cell(workflowField, word(flags[ref.ID].State)),
 			derived(gradebookField, storedGrade(gradebook[ref.ID].Grade, k.scale)),
-			derived(heldField, flag(gradebook[ref.ID].Held != 0)),
+			fact(heldField, flag(gradebook[ref.ID].Held != 0)),
 			permanent(attemptsField, integer(latest[ref.ID]+1)),
 		}
 		if k.Comments > 0 {

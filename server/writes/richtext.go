@@ -24,11 +24,16 @@ func wantText(p *gateway.Plan, ref gateway.Ref, field string, before, after gate
 		p.Warn(ref, "this erases the %s %s", field, before.Shown)
 		return
 	}
-	if lost := lostMarkup(before.Stored, after.Stored); lost != nil {
-		p.Warn(ref, "the new %s drops %s. To keep them, edit the stored HTML, which raw shows", field, strings.Join(lost, ", "))
-	}
-	if after.Extra == formatHTML && looksLikeMarkdown(after.Stored) && !looksLikeMarkdown(before.Stored) {
+	warnOfLoss(p, ref, field, before, after)
+	alreadyLiteral := before.Extra == formatHTML && looksLikeMarkdown(before.Stored)
+	if after.Extra == formatHTML && looksLikeMarkdown(after.Stored) && !alreadyLiteral {
 		p.Warn(ref, "the new %s looks like Markdown, but it is stored as HTML, so readers would see the marks themselves. Send HTML", field)
+	}
+}
+
+func warnOfLoss(p *gateway.Plan, ref gateway.Ref, field string, before, after gateway.Value) {
+	if lost := lostMarkup(before.Stored, after.Stored); lost != nil {
+		p.Warn(ref, "the new %s drops %s. To keep them, edit the stored text, which raw shows", field, strings.Join(lost, ", "))
 	}
 }
 

@@ -24,6 +24,10 @@ func derived(field string, value gateway.Value) gateway.Cell {
 	return gateway.Cell{Field: field, Value: value, Mode: gateway.Derived}
 }
 
+func fact(field string, value gateway.Value) gateway.Cell {
+	return gateway.Cell{Field: field, Value: value, Mode: gateway.Context}
+}
+
 func permanent(field string, value gateway.Value) gateway.Cell {
 	return gateway.Cell{Field: field, Value: value, Mode: gateway.Permanent}
 }

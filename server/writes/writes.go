@@ -9,9 +9,12 @@ package writes
 import (
 	"context"
 	"database/sql"
+	"errors"
+	"maps"
 	"reflect"
 	"slices"
 
+	"github.com/bedel-mcp/bedel/gen/rest"
 	"github.com/bedel-mcp/bedel/generator/catalog"
 	"github.com/bedel-mcp/bedel/server/gateway"
 	"github.com/bedel-mcp/bedel/server/moodledb"
@@ -21,7 +24,11 @@ import (
 func Extensions() []gateway.Extension {
 	var all []gateway.Extension
 	var reads []string
-	for _, check := range slices.Concat(gradeChecks, flagChecks) {
+	for _, check := range slices.Concat(
+		gradeChecks, gradebookChecks, flagChecks, deadlineChecks, overrideChecks, calendarChecks, courseChecks, activityChecks,
+		visibilityChecks, postChecks, enrolmentChecks, groupChecks, memberChecks, submissionChecks, questionChecks, messageChecks,
+	) {
+		check.Plan = whereSimulated(check.Plan)
 		x := check.Extension()
 		all, reads = append(all, x), append(reads, x.Uses...)
 	}
@@ -35,8 +42,22 @@ const BatchRows = 100
 // object is an object of dynamic data.
 type object = map[string]any
 
+type planner = func(context.Context, *gateway.Call, *gateway.Plan) error
+
+// whereSimulated lets a write through, unverified, if the simulated school lacks
+// a function that its check reads with.
+func whereSimulated(check planner) planner {
+	return func(ctx context.Context, c *gateway.Call, p *gateway.Plan) error {
+		err := check(ctx, c, p)
+		if refusal, ok := errors.AsType[*rest.Error](err); ok && refusal.Code == "notsimulated" {
+			return gateway.Unverifiable("the simulated school lacks " + refusal.Function)
+		}
+		return err
+	}
+}
+
 // plan makes a [gateway.Check]'s Plan from one that takes typed arguments.
-func plan[A any](typed func(context.Context, *gateway.Call, *gateway.Plan, A) error) func(context.Context, *gateway.Call, *gateway.Plan) error {
+func plan[A any](typed func(context.Context, *gateway.Call, *gateway.Plan, A) error) planner {
 	return func(ctx context.Context, c *gateway.Call, p *gateway.Plan) error {
 		var args A
 		if err := catalog.Bind(c.Args, &args); err != nil {
@@ -108,9 +129,7 @@ func batches(function, argument string, rows []any, others object) []gateway.Wri
 	var writes []gateway.Write
 	for batch := range slices.Chunk(rows, BatchRows) {
 		args := object{argument: batch}
-		for name, value := range others {
-			args[name] = value
-		}
+		maps.Copy(args, others)
 		writes = append(writes, gateway.Write{Function: function, Args: args})
 	}
 	return writes
