@@ -9,6 +9,7 @@ import (
 
 	"github.com/bedel-mcp/bedel/internal/cli"
 	"github.com/bedel-mcp/bedel/server"
+	"github.com/bedel-mcp/bedel/server/gateway"
 	"github.com/bedel-mcp/bedel/server/toolset"
 	"github.com/spf13/cobra"
 )
@@ -37,6 +38,9 @@ func callCommand() *cobra.Command {
 				if call.Arguments, err = io.ReadAll(cmd.InOrStdin()); err != nil {
 					return err
 				}
+			}
+			call.Progress = func(p gateway.Progress) {
+				fmt.Fprintf(cmd.ErrOrStderr(), "%s: %d of %d\n", p.Message, p.Done, p.Total)
 			}
 			return state.withServer(cmd, func(ctx context.Context, s *server.Server) error {
 				session, err := s.Gateway.Open(ctx, key, netip.AddrFrom4([4]byte{127, 0, 0, 1}))

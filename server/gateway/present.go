@@ -37,8 +37,7 @@ func (s *Session) present(ctx context.Context, req *Request, outcomes []outcome)
 	}
 	if j := outcomes[0].call.job; len(j.steps) > 0 {
 		if entries := j.entries(nil); len(entries) > 0 {
-			undoable := s.gateway.whyIrreversible(j.steps) == ""
-			head = append(head, shape.Member{Name: "change", Value: s.gateway.report(j.changeID(), entries, undoable)})
+			head = append(head, shape.Member{Name: "change", Value: s.gateway.report(j.changeID(), entries, s.gateway.whyIrreversible(j.steps))})
 		}
 	}
 	wrote := slices.ContainsFunc(outcomes, func(o outcome) bool { return o.call.Effect != catalog.Read })

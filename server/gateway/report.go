@@ -115,11 +115,11 @@ func byUrgency(entries []entry) []entry {
 const listedRows = 40
 
 // report is the part of a result that says what its checked writes did.
-func (g *Gateway) report(id string, entries []entry, undoable bool) shape.Object {
+func (g *Gateway) report(id string, entries []entry, irreversible string) shape.Object {
 	entries = byUrgency(entries)
-	var doc shape.Object
-	if undoable {
-		doc = append(doc, shape.Member{Name: "id", Value: id})
+	doc := shape.Object{{Name: "id", Value: id}}
+	if irreversible != "" {
+		doc = shape.Object{{Name: "no_undo", Value: irreversible}}
 	}
 	var counts []string
 	for _, group := range groupBy(entries, func(e entry) Status { return e.Status }) {

@@ -23,6 +23,14 @@ func callTool(ctx context.Context, req *mcp.CallToolRequest) (*mcp.CallToolResul
 	defer context.AfterFunc(x.request, cancel)()
 
 	call := toolset.Call{Name: req.Params.Name, Arguments: req.Params.Arguments}
+	if token := req.Params.GetProgressToken(); token != nil {
+		call.Progress = func(p gateway.Progress) {
+			// A client that has gone must not stop a write.
+			_ = req.Session.NotifyProgress(ctx, &mcp.ProgressNotificationParams{
+				ProgressToken: token, Progress: float64(p.Done), Total: float64(p.Total), Message: p.Message,
+			})
+		}
+	}
 	if req.Params.RequestState != "" {
 		if answer, _ := req.Params.InputResponses[question].(*mcp.ElicitResult); answer == nil || answer.Action != "accept" {
 			x.session.Withdraw(ctx, req.Params.RequestState)

@@ -2,8 +2,10 @@
 package mcpapi
 
 import (
+	"bytes"
 	"context"
 	"fmt"
+	"io"
 	"log/slog"
 	"net/http"
 	"runtime/debug"
@@ -27,9 +29,11 @@ type Config struct {
 
 // Handler answers MCP requests for sessions that the caller has opened.
 type Handler struct {
-	config    Config
-	transport *mcp.StreamableHTTPHandler
-	servers   *lru.Cache[offer, *mcp.Server]
+	config Config
+	// plain answers with one JSON body. streaming answers with events, which only
+	// a client that wants progress needs.
+	plain, streaming *mcp.StreamableHTTPHandler
+	servers          *lru.Cache[offer, *mcp.Server]
 }
 
 // An offer is all that the answers to initialize and tools/list depend on.
@@ -56,14 +60,18 @@ const cachedServers = 256
 // New returns a handler.
 func New(config Config) *Handler {
 	servers, _ := lru.New[offer, *mcp.Server](cachedServers) // Only a size below 1 fails.
-	return &Handler{config: config, servers: servers, transport: mcp.NewStreamableHTTPHandler(
+	return &Handler{config: config, servers: servers, plain: newTransport(config, true), streaming: newTransport(config, false)}
+}
+
+func newTransport(config Config, plain bool) *mcp.StreamableHTTPHandler {
+	return mcp.NewStreamableHTTPHandler(
 		func(r *http.Request) *mcp.Server { return exchangeOf(r.Context()).server },
 		&mcp.StreamableHTTPOptions{
-			Stateless: true, JSONResponse: true, MaxRequestBodyBytes: config.MaxRequestSize,
+			Stateless: true, JSONResponse: plain, MaxRequestBodyBytes: config.MaxRequestSize,
 			// It would refuse a reverse proxy on this host. The server package
 			// checks Host and Origin itself.
 			DisableLocalhostProtection: true,
-		})}
+		})
 }
 
 // Serve answers one request as session.
@@ -75,7 +83,23 @@ func (h *Handler) Serve(w http.ResponseWriter, r *http.Request, session *gateway
 		h.servers.Add(key, server)
 	}
 	ctx := context.WithValue(r.Context(), exchangeKey{}, &exchange{session, server, r.Context()})
-	h.transport.ServeHTTP(w, r.WithContext(ctx))
+	r = r.WithContext(ctx)
+	h.transportFor(r).ServeHTTP(w, r)
+}
+
+// transportFor looks for a progress token without parsing the body, which stays
+// readable. Finding the word elsewhere is harmless: clients accept both answers.
+func (h *Handler) transportFor(r *http.Request) *mcp.StreamableHTTPHandler {
+	if r.ContentLength > h.config.MaxRequestSize {
+		return h.plain
+	}
+	// The transport meets any error again when it reads on, and reports it.
+	body, _ := io.ReadAll(io.LimitReader(r.Body, h.config.MaxRequestSize))
+	r.Body = io.NopCloser(io.MultiReader(bytes.NewReader(body), r.Body))
+	if bytes.Contains(body, []byte(`"progressToken"`)) {
+		return h.streaming
+	}
+	return h.plain
 }
 
 func (h *Handler) newServer(tools []toolset.Tool, instructions string) *mcp.Server {

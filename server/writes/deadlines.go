@@ -65,6 +65,9 @@ func readAssignment(ctx context.Context, c *gateway.Call, ref gateway.Ref) (*gat
 			others = append(others, permanent("setting "+name, text(config[name].Value)))
 		}
 	}
+	if a.int("maxfiles") == 0 {
+		a.record["maxfiles"] = "20" // What the plugin takes an unset limit for.
+	}
 	return a.thing(slices.Concat(assignmentSettings.cells(c, a.record), others, a.otherCells(assignmentSettings))...), err
 }
 

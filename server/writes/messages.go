@@ -3,6 +3,7 @@ package writes
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/bedel-mcp/bedel/server/gateway"
 )
@@ -35,8 +36,14 @@ type message struct {
 }
 
 func readConversations(ctx context.Context, c *gateway.Call, refs []gateway.Ref) (map[gateway.Ref]gateway.Thing, error) {
-	me, users := c.Session.Key.UserID, idsOf(refs)
-	answer, err := ask(ctx, c, getMemberInfo, object{"referenceuserid": me, "includeprivacyinfo": true, "userids": each(users, func(id int64) any { return id })})
+	me := c.Session.Key.UserID
+	// Moodle crashes when asked about an id that is nobody's.
+	users, err := query[int64](ctx, c, `SELECT id FROM {user} WHERE id IN (?) AND deleted = 0 ORDER BY id`, idsOf(refs))
+	if err != nil {
+		return nil, err
+	}
+	asked := each(append(users, me), func(id int64) any { return id })
+	answer, err := ask(ctx, c, getMemberInfo, object{"referenceuserid": me, "includeprivacyinfo": true, "userids": asked})
 	if err != nil {
 		return nil, err
 	}
@@ -51,19 +58,16 @@ func readConversations(ctx context.Context, c *gateway.Call, refs []gateway.Ref)
 	counts, err := queryMap(ctx, c, func(n count) int64 { return n.User }, `SELECT mm.userid, COUNT(*) FROM {messages} m
 		JOIN {message_conversations} v ON v.id = m.conversationid JOIN {message_conversation_members} mm ON mm.conversationid = v.id
 		WHERE m.useridfrom = ? AND mm.userid IN (?) AND (v.type = 3 OR v.type = 1 AND mm.userid <> m.useridfrom) GROUP BY mm.userid`, me, users)
-	if err != nil {
-		return nil, err
-	}
-	existing, err := queryMap(ctx, c, func(id int64) int64 { return id }, `SELECT id FROM {user} WHERE id IN (?) AND deleted = 0`, users)
 	things := map[gateway.Ref]gateway.Thing{}
 	for _, ref := range refs {
 		name := fmt.Sprint("user ", ref.ID)
 		if member, ok := known[ref.ID]; ok {
 			name = fmt.Sprintf("%s (%s)", member["fullname"], name)
 		}
+		_, exists := slices.BinarySearch(users, ref.ID)
 		things[ref] = gateway.Thing{Name: name, Cells: []gateway.Cell{
 			permanent(sentField, integer(counts[ref.ID].Sent)),
-			fact(reachableField, flag(existing[ref.ID] != 0 && known[ref.ID]["canmessage"] != false)),
+			fact(reachableField, flag(exists && known[ref.ID]["canmessage"] != false)),
 		}}
 	}
 	return things, err

@@ -19,39 +19,48 @@ type object = map[string]any
 type user struct {
 	*servertest.Key
 	t *testing.T
+	// fill puts ids into arguments and expectations.
+	fill func(string) string
 }
 
 func as(t *testing.T, b *servertest.Bedel, name string) user {
 	t.Helper()
-	return user{b.Key(t, keys.Spec{User: name, Write: true}), t}
+	return user{b.Key(t, keys.Spec{User: name, Write: true}), t, strings.Clone}
+}
+
+func (u user) shows(text string, wants ...string) {
+	u.t.Helper()
+	for _, want := range wants {
+		contains(u.t, text, u.fill(want))
+	}
 }
 
 // do makes a call that must run at once.
 func (u user) do(tool, args string, wants ...string) string {
 	u.t.Helper()
-	result, err := u.Call(u.t.Context(), tool, args)
+	result, err := u.Call(u.t.Context(), tool, u.fill(args))
 	if err != nil || result.Preview != nil {
 		u.t.Fatalf("%s %s: %s %v", tool, args, result.JSON, err)
 	}
-	contains(u.t, string(result.JSON), wants...)
+	u.shows(string(result.JSON), wants...)
 	return string(result.JSON)
 }
 
 func (u user) refused(tool, args string, wants ...string) string {
 	u.t.Helper()
-	message := u.Refusal(u.t, tool, args)
-	contains(u.t, message, wants...)
+	message := u.Refusal(u.t, tool, u.fill(args))
+	u.shows(message, wants...)
 	return message
 }
 
 // preview makes a call that must wait for confirmation.
 func (u user) preview(tool, args string, wants ...string) *gateway.Preview {
 	u.t.Helper()
-	result, err := u.Call(u.t.Context(), tool, args)
+	result, err := u.Call(u.t.Context(), tool, u.fill(args))
 	if err != nil || result.Preview == nil {
 		u.t.Fatalf("%s %s gave no preview: %s %v", tool, args, result.JSON, err)
 	}
-	contains(u.t, strings.Join(result.Preview.Lines, "\n"), wants...)
+	u.shows(strings.Join(result.Preview.Lines, "\n"), wants...)
 	return result.Preview
 }
 
