@@ -84,7 +84,7 @@ func TestUndoKeepsToTheKeysPresentLimits(t *testing.T) {
 	}{
 		{keys.Spec{User: "admin", Write: true}, graded, "no change of yours"},
 		{keys.Spec{User: "teacher"}, graded, "read-only"},
-		{keys.Spec{User: "teacher", Write: true, Courses: []string{"3"}}, graded, "allowed courses"},
+		{keys.Spec{User: "teacher", Write: true, Courses: []string{"3"}}, graded, "limited to certain courses"},
 		{keys.Spec{User: "teacher", Write: true, Role: catalog.Student}, graded, "needs the role"},
 		{keys.Spec{User: "teacher", Write: true, Tools: []string{gateway.UndoTool}}, graded, "allowed tools"},
 		{keys.Spec{User: "teacher", Write: true, Tools: []string{gateway.UndoTool, "core_group_create_groups"}}, made, "core_group_delete_groups"},
