@@ -25,7 +25,6 @@ var (
 	// tableFields are what the default view reads of a class.
 	tableFields = strings.Fields(`id itemname itemtype itemmodule cmid graderaw gradeformatted grademin grademax
 		percentageformatted lettergradeformatted status gradeishidden gradeneedsupdate`)
-	classFields = slices.Concat(tableFields, []string{"iteminstance", "categoryid", "gradeisoverridden", "gradedategraded"})
 )
 
 // class is a request for the grades of a course's students, or one group's.
@@ -44,14 +43,13 @@ type class struct {
 //
 // A student has at least courseid, userid, userfullname and gradeitems. Where
 // the course's report shows them, an item has at least id, itemname, itemtype,
-// itemmodule, iteminstance, categoryid, cmid, graderaw, gradeformatted (perhaps
-// without icons), grademin and grademax (the student's own), status,
-// percentageformatted, lettergradeformatted, gradeishidden, gradeneedsupdate,
-// gradeisoverridden and gradedategraded.
+// itemmodule, cmid, graderaw, gradeformatted (perhaps without icons), grademin
+// and grademax (the student's own), status, percentageformatted,
+// lettergradeformatted, gradeishidden and gradeneedsupdate.
 //
 // If the user sees only a part of the class, the call gets a note that says so.
 func ClassGrades(ctx context.Context, c *gateway.Call, courseID, groupID int64) (any, error) {
-	return class{call: c, course: courseID, group: groupID, fields: classFields}.grades(ctx)
+	return class{call: c, course: courseID, group: groupID, fields: tableFields}.grades(ctx)
 }
 
 func runGrades(ctx context.Context, c *gateway.Call) (any, error) {
