@@ -20,8 +20,8 @@ import (
 
 // Preview is what a request would do, in words that a person can check.
 type Preview struct {
-	// Action is the tool's summary.
-	Action string
+	// Tool is the name of the function or built-in tool, and Action its summary.
+	Tool, Action string
 	// Effect is the greatest among the request's items.
 	Effect catalog.Effect
 	// Destructive is set if the request does not run without confirmation.
@@ -33,9 +33,14 @@ type Preview struct {
 	Lines []string
 	// Token lets the same key run the same request once.
 	Token string
+	// Arguments are those of each item as they would be sent, secrets aside.
+	Arguments []map[string]any
+	// Risky is set if a guard or a check asked for confirmation, whatever the Effect.
+	Risky bool
+	// Digest is equal for previews of the same calls, values and risks.
+	Digest string
 
-	arguments []map[string]any
-	life      time.Duration
+	life time.Duration
 }
 
 // A preview fits one page and one dialog. What is left out is counted.
@@ -46,7 +51,7 @@ const (
 
 // String is the preview for a person, who has not seen the arguments.
 func (p *Preview) String() string {
-	args, _ := json.Marshal(p.arguments) // Dynamic data always encodes.
+	args, _ := json.Marshal(p.Arguments) // Dynamic data always encodes.
 	lines := append(slices.Clip(p.Lines), "Arguments: "+clip(string(args), 2*maxPreviewLine))
 	return p.Action + "\n- " + strings.Join(lines, "\n- ")
 }
@@ -70,7 +75,7 @@ func (s *Session) confirm(ctx context.Context, req *Request, calls []*Call) (*Pr
 	switch {
 	case needed, writes && (req.dry || req.Confirm != ""):
 	case req.dry:
-		return &Preview{Action: calls[0].Entry.Summary, Effect: catalog.Read}, nil
+		return &Preview{Tool: calls[0].Entry.Name, Action: calls[0].Entry.Summary, Effect: catalog.Read}, nil
 	default:
 		return nil, nil
 	}
@@ -91,6 +96,7 @@ func (s *Session) confirm(ctx context.Context, req *Request, calls []*Call) (*Pr
 	if err != nil {
 		return nil, err
 	}
+	preview.Digest = subject
 	preview.Token, preview.life = strings.ToLower(rand.Text()), s.gateway.config.Limits.ConfirmTime.Duration
 	_, err = st.ExecContext(ctx, `INSERT INTO confirmations (token, subject, expires_at) VALUES (?, ?, ?)`,
 		s.tokenDigest(preview.Token), subject, store.Time(new(time.Now().Add(preview.life))))
@@ -123,7 +129,7 @@ func (s *Session) subjectOf(calls []*Call) (string, error) {
 }
 
 func (s *Session) preview(ctx context.Context, calls []*Call) (*Preview, error) {
-	p := &Preview{Action: calls[0].Entry.Summary, Lines: []string{}}
+	p := &Preview{Tool: calls[0].Entry.Name, Action: calls[0].Entry.Summary, Lines: []string{}}
 	var risks, subjects, values []string
 	for _, c := range calls {
 		named, err := s.Reach.Inventory.Scope.Subjects(ctx, c.Entry.Function, c.Args, s.Key.UserID)
@@ -134,6 +140,7 @@ func (s *Session) preview(ctx context.Context, calls []*Call) (*Preview, error) 
 			subjects = append(subjects, subject.String())
 		}
 		p.Effect, p.Destructive = max(p.Effect, c.Effect), p.Destructive || c.needsConfirmation()
+		p.Risky = p.Risky || len(c.concerns) > 0
 		risks = slices.Concat(risks, c.concerns, c.caveats, c.notes)
 		for _, e := range c.foreseen {
 			if e.Status = ""; e.Before.Stored != e.After.Stored {
@@ -141,7 +148,7 @@ func (s *Session) preview(ctx context.Context, calls []*Call) (*Preview, error) 
 				values = append(values, e.row().String())
 			}
 		}
-		p.arguments = append(p.arguments, redact.Arguments(c.Args))
+		p.Arguments = append(p.Arguments, redact.Arguments(c.Args))
 	}
 	seen := map[string]bool{}
 	for _, line := range slices.Concat(risks, values, subjects) {
