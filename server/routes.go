@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/bedel-mcp/bedel/server/adminapi"
+	"github.com/bedel-mcp/bedel/server/chat/pages"
 	"github.com/bedel-mcp/bedel/server/gateway"
 	"github.com/bedel-mcp/bedel/server/history"
 	"github.com/bedel-mcp/bedel/server/keys"
@@ -56,6 +57,7 @@ func (s *Server) Handler() (http.Handler, error) {
 	s.SignIn.Register(web)
 	s.OAuth.Register(routes, web)
 	panel.Register(web, panel.Config{Store: s.Store, Keys: s.Keys, Audit: s.Audit, Gateway: s.Gateway, Moodle: s.SignIn})
+	pages.Register(web, s.Chat)
 	(&adminapi.API{Members: s.Members, Keys: s.Keys, Audit: s.Audit, Logger: s.Logger}).Register(routes)
 	return engine, nil
 }

@@ -14,6 +14,7 @@ import (
 
 	plugincontract "github.com/bedel-mcp/bedel/plugin-contract"
 	"github.com/bedel-mcp/bedel/server/audit"
+	"github.com/bedel-mcp/bedel/server/chat"
 	"github.com/bedel-mcp/bedel/server/files"
 	"github.com/bedel-mcp/bedel/server/gateway"
 	"github.com/bedel-mcp/bedel/server/keys"
@@ -50,6 +51,7 @@ type Server struct {
 	SignIn  *signin.Service
 	OAuth   *oauth.Server
 	Files   *files.Service
+	Chat    *chat.Engine
 
 	// Set by [Open].
 	connection Connection
@@ -69,6 +71,7 @@ func New(ctx context.Context, config Config) (*Server, error) {
 		Extensions: s.extensions(), Withhold: plugincontract.Withheld,
 	})
 	s.Keys = keys.NewService(registry, s.Site, s.Gateway.Policy)
+	s.Chat = chat.New(chat.Config{Store: s.Store, Site: s.Site, Keys: s.Keys, Members: s.Members, Gateway: s.Gateway, Files: s.Files, Logger: s.Logger})
 	s.SignIn = signin.New(signin.Config{Store: s.Store, Site: s.Site, URL: s.Address.URL})
 	s.OAuth = oauth.New(oauth.Config{
 		URL: s.Address.URL, Store: s.Store, Site: s.Site, Keys: s.Keys, Gateway: s.Gateway, SignIn: s.SignIn,
@@ -80,6 +83,7 @@ func New(ctx context.Context, config Config) (*Server, error) {
 
 // Close writes what is pending, and closes what [Open] opened.
 func (s *Server) Close() error {
+	s.Chat.Close()
 	err := s.Audit.Close()
 	if s.opened != nil {
 		err = errors.Join(err, s.opened())
@@ -95,6 +99,9 @@ const idleAfter = 10 * time.Second
 func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	handler, err := s.Handler()
 	if err != nil {
+		return err
+	}
+	if err := s.Chat.Start(ctx, listener.Addr().String()); err != nil {
 		return err
 	}
 	ctx, stop := context.WithCancel(ctx)
@@ -118,6 +125,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 		ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute,
 		ErrorLog: slog.NewLogLogger(s.Logger.Handler(), slog.LevelWarn),
 	}
+	web.RegisterOnShutdown(s.Chat.Close) // Or its streams would hold the shutdown up.
 	failed := make(chan error, 1)
 	go func() { failed <- web.Serve(listener) }()
 	select {
@@ -138,6 +146,7 @@ func (s *Server) sweep(ctx context.Context) {
 			s.Gateway.Sweep(ctx),
 			s.SignIn.Sweep(ctx),
 			s.OAuth.Sweep(ctx),
+			s.Chat.Sweep(ctx),
 			s.Keys.Sweep(ctx),
 			s.Members.Sweep(ctx),
 			s.Files.Sweep(ctx),

@@ -18,6 +18,7 @@ import (
 
 func demoCommand() *cobra.Command {
 	var web listenFlags
+	var model modelFlags
 	cmd := &cobra.Command{
 		Use:   "demo",
 		Short: "Serve a small simulated school, and print a key and a link into its panel",
@@ -57,8 +58,12 @@ func demoCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			chat, err := model.apply(ctx, s, issued.ID)
+			if err != nil {
+				return err
+			}
 			w := cmd.ErrOrStderr()
-			fmt.Fprintf(w, "Serving a SIMULATED school at %s/mcp. There is no Moodle behind it, and changes last until you stop it.\n\n%s\n\nA teacher's key, with write access:\n", address.URL, panel)
+			fmt.Fprintf(w, "Serving a SIMULATED school at %s/mcp. There is no Moodle behind it, and changes last until you stop it.\n\n%s\n\n%s\n\nA teacher's key, with write access:\n", address.URL, panel, chat)
 			fmt.Fprintln(cmd.OutOrStdout(), issued.JWT)
 			fmt.Fprintln(w)
 			clients.Print(w, address.URL+"/mcp", issued.JWT)
@@ -67,6 +72,7 @@ func demoCommand() *cobra.Command {
 		},
 	}
 	web.add(cmd.Flags())
+	model.add(cmd.Flags())
 	return cmd
 }
 

@@ -146,7 +146,7 @@ components:
       properties:
         id: {type: string}
         name: {type: string}
-        origin: {type: string, description: "Who made it: administrator, plugin or oauth."}
+        origin: {type: string, description: "Who made it: administrator, plugin, oauth or chat."}
         parent: {type: string, description: The key that an OAuth grant is within.}
         userid: {type: integer, format: int64}
         username: {type: string}

@@ -38,6 +38,8 @@ const (
 	Plugin Party = "plugin"
 	// OAuth is a person who connected a client. The key is the grant.
 	OAuth Party = "oauth"
+	// Chat makes the key with which a member chats as their own Moodle user.
+	Chat Party = "chat"
 	// ParentKey suspends the keys within a suspended key.
 	ParentKey Party = "parent key"
 )

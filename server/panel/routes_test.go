@@ -52,6 +52,8 @@ var routeTable = map[string][]string{
 	signedIn: {"GET /", "GET /connections", "POST /connections/:id/revoke"},
 	membersUp: {
 		"GET /account", "POST /account/password", "POST /account/link", "POST /account/unlink", "GET /catalogue", "GET /catalogue/:name",
+		"* /chat", "* /chat/:id", "POST /chat/attach", "POST /chat/withdraw", "GET /chat/:id/events", "POST /chat/:id/stop",
+		"POST /chat/:id/approvals/:approval/:decision", "POST /chat/:id/rename", "POST /chat/:id/delete",
 	},
 	adminsUp: {
 		"POST /catalogue/:name", "GET /suggest/:kind",
@@ -61,8 +63,9 @@ var routeTable = map[string][]string{
 		"GET /organisation", "POST /organisation/invitations", "POST /organisation/invitations/:id/withdraw",
 		"GET /organisation/members/:id", "POST /organisation/members/:id/role", "POST /organisation/members/:id/remove",
 		"* /organisation/sign-in", "GET /organisation/moodle", "* /organisation/tokens", "POST /organisation/tokens/:id/revoke",
+		"* /organisation/ai", "* /organisation/moodle/chat", "GET /organisation/credits", "GET /organisation/usage",
 	},
-	owners: {"POST /organisation/members/:id/reset"},
+	owners: {"POST /organisation/members/:id/reset", "POST /organisation/credits", "POST /organisation/credits/grant"},
 }
 
 func TestEveryRouteForEveryVisitor(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"net/netip"
 	"net/url"
 
 	"github.com/bedel-mcp/bedel/server/history"
@@ -35,6 +36,8 @@ type Visitor struct {
 	MoodleUserID int64
 	// Actor names the visitor in the audit and the history.
 	Actor string
+	// Address is [Caller].
+	Address netip.Addr
 }
 
 // VisitorOf returns the visitor of a request to [Web.Routes].
@@ -60,6 +63,7 @@ func (w *Web) identify(c *gin.Context) {
 		Fail(c, err)
 		return
 	}
+	v.Address = Caller(c)
 	current(ctx).visitor = v
 	c.Request = c.Request.WithContext(history.By(ctx, v.Actor))
 }
