@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -30,12 +31,17 @@ const (
 )
 
 func (s *Service) token(p purpose, id string) string {
-	signature := base32.StdEncoding.EncodeToString(s.config.Store.Secret.MAC(string(p), id))
-	return id + strings.ToLower(signature[:tokenLength-idLength])
+	return spell(id, s.config.Store.Secret.MACs(string(p), id)[0])
+}
+
+func spell(id string, signature []byte) string {
+	return id + strings.ToLower(base32.StdEncoding.EncodeToString(signature)[:tokenLength-idLength])
 }
 
 func (s *Service) signed(p purpose, token string) bool {
-	return len(token) == tokenLength && hmac.Equal([]byte(token), []byte(s.token(p, token[:idLength])))
+	return len(token) == tokenLength && slices.ContainsFunc(s.config.Store.Secret.MACs(string(p), token[:idLength]), func(signature []byte) bool {
+		return hmac.Equal([]byte(token), []byte(spell(token[:idLength], signature)))
+	})
 }
 
 func (s *Service) uploadURL(t transfer) string {

@@ -20,7 +20,7 @@ var forever = time.Date(2200, 1, 1, 0, 0, 0, 0, time.UTC)
 // sign gives k a new serial, which ends its earlier JWT once k is stored, and
 // returns the new JWT.
 func (r *Registry) sign(k *Key) (string, error) {
-	k.serial, k.signedUntil = rand.Text()[:8], orForever(k.Expires)
+	k.serial, k.signedUntil = r.store.Secret.ID()+rand.Text()[:8], orForever(k.Expires)
 	return r.store.Secret.Sign(jwt.RegisteredClaims{
 		Issuer:    secret.Issuer,
 		Audience:  jwt.ClaimStrings{Audience},
@@ -28,6 +28,10 @@ func (r *Registry) sign(k *Key) (string, error) {
 		ExpiresAt: jwt.NewNumericDate(k.signedUntil),
 	})
 }
+
+// SignedBy reports whether that generation of the secret signed the key's JWT.
+// It is false for a key that never had one.
+func (k *Key) SignedBy(g secret.Generation) bool { return strings.HasPrefix(k.serial, g.ID) }
 
 func orForever(expires time.Time) time.Time {
 	if expires.IsZero() {

@@ -13,18 +13,21 @@ const Issuer = "bedel"
 // and an audience that no other kind of token uses.
 func (s *Secret) Sign(claims jwt.Claims) (string, error) {
 	token := jwt.NewWithClaims(jwt.SigningMethodHS256, claims)
-	token.Header["kid"] = s.id
-	return token.SignedString(s.signing)
+	current := s.ring()[0]
+	token.Header["kid"] = current.ID
+	return token.SignedString(current.signing)
 }
 
 // Verify checks a JWT from [Secret.Sign] and reads it into claims. An expired
 // but otherwise good token gives [jwt.ErrTokenExpired].
 func (s *Secret) Verify(text, audience string, claims jwt.Claims) error {
 	_, err := jwt.ParseWithClaims(text, claims, func(token *jwt.Token) (any, error) {
-		if token.Header["kid"] != s.id {
+		id, _ := token.Header["kid"].(string)
+		g, ours := s.ring().find(id)
+		if !ours {
 			return nil, errors.New("signed with another secret")
 		}
-		return s.signing, nil
+		return g.signing, nil
 	}, jwt.WithValidMethods([]string{jwt.SigningMethodHS256.Name}), jwt.WithStrictDecoding(),
 		jwt.WithIssuer(Issuer), jwt.WithAudience(audience), jwt.WithExpirationRequired())
 	return err

@@ -5,10 +5,15 @@ import (
 	"crypto/sha256"
 )
 
-// MAC signs text where a JWT would be too long. The label says what the
-// signature allows, so that it is good for nothing else.
-func (s *Secret) MAC(label, text string) []byte {
-	mac := hmac.New(sha256.New, s.signing)
-	mac.Write([]byte(label + "\x00" + text)) // No JWT holds a zero byte.
-	return mac.Sum(nil)
+// MACs signs text where a JWT would be too long, once for each generation. Hand
+// out the first, and accept any. The label says what the signature allows, so
+// that it is good for nothing else.
+func (s *Secret) MACs(label, text string) [][]byte {
+	var signatures [][]byte
+	for _, g := range s.ring() {
+		mac := hmac.New(sha256.New, g.signing)
+		mac.Write([]byte(label + "\x00" + text)) // No JWT holds a zero byte.
+		signatures = append(signatures, mac.Sum(nil))
+	}
+	return signatures
 }

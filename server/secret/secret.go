@@ -1,99 +1,93 @@
 // Package secret holds the server's secret, from which the keys that sign
 // tokens and encrypt stored values are derived.
+//
+// The secret's file has a line for each generation. The first signs and seals;
+// what any of them made is accepted. A [Secret] follows its file, so a rotation
+// needs no restart.
 package secret
 
 import (
-	"crypto/aes"
-	"crypto/cipher"
-	"crypto/hkdf"
-	"crypto/rand"
-	"crypto/sha256"
-	"encoding/base64"
-	"encoding/hex"
-	"errors"
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"strings"
+	"sync/atomic"
 )
 
-const minLength = 32
-
-// Secret signs and seals. Its printed form is its id.
+// Secret signs and seals. It is safe for concurrent use, and its printed form
+// is its id.
 type Secret struct {
-	id      string
-	signing []byte
-	aead    cipher.AEAD
+	path string
+	last atomic.Pointer[reading]
 }
 
-// Create writes a new secret that only its owner can read. It leaves an
-// existing file alone, and never leaves half of one.
-func Create(path string) error {
-	tmp, err := os.CreateTemp(filepath.Dir(path), ".secret-*")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(tmp.Name())
-	_, err = tmp.WriteString(rand.Text() + rand.Text() + "\n")
-	if err := errors.Join(err, tmp.Sync(), tmp.Close()); err != nil {
-		return err
-	}
-	if err := os.Link(tmp.Name(), path); err != nil && !errors.Is(err, fs.ErrExist) {
-		return err
-	}
-	return nil
+// reading is the file as it once was.
+type reading struct {
+	file fs.FileInfo
+	ring ring
+	// whole is false for a file that may still be being copied.
+	whole bool
 }
 
 // Load reads the secret in a file.
 func Load(path string) (*Secret, error) {
+	first, err := read(path)
+	if err != nil {
+		return nil, err
+	}
+	s := &Secret{path: path}
+	s.last.Store(first)
+	return s, nil
+}
+
+func read(path string) (*reading, error) {
+	// In this order, a change between the two is noticed at the next use.
+	file, err := os.Stat(path)
+	if err != nil {
+		return nil, err
+	}
 	data, err := os.ReadFile(path)
 	if err != nil {
 		return nil, err
 	}
-	text := strings.TrimSpace(string(data))
-	if len(text) < minLength {
-		return nil, fmt.Errorf("%s holds fewer than %d characters: restore it from a backup", path, minLength)
-	}
-	material, err := hkdf.Key(sha256.New, []byte(text), nil, "bedel", 68)
+	r, err := parse(string(data))
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("%s %w: restore it from a backup", path, err)
 	}
-	block, err := aes.NewCipher(material[32:64])
-	if err != nil {
-		return nil, err
-	}
-	aead, err := cipher.NewGCMWithRandomNonce(block)
-	if err != nil {
-		return nil, err
-	}
-	return &Secret{id: hex.EncodeToString(material[64:]), signing: material[:32], aead: aead}, nil
+	return &reading{file, r, strings.HasSuffix(string(data), "\n")}, nil
 }
 
-// ID names the secret without revealing it. It is the kid of what it signs.
-func (s *Secret) ID() string { return s.id }
+// ring returns what the file holds now or, while it is missing or damaged,
+// what it last held.
+func (s *Secret) ring() ring {
+	last := s.last.Load()
+	file, err := os.Stat(s.path)
+	if err != nil || os.SameFile(file, last.file) && file.Size() == last.file.Size() && file.ModTime().Equal(last.file.ModTime()) {
+		return last.ring
+	}
+	now, err := read(s.path)
+	if err != nil || !now.whole {
+		return last.ring
+	}
+	s.last.Store(now)
+	return now.ring
+}
+
+// Path returns the secret's file.
+func (s *Secret) Path() string { return s.path }
+
+// ID names the current generation without revealing it. It is the kid of what
+// is signed now.
+func (s *Secret) ID() string { return s.ring()[0].ID }
+
+// Generations lists what the file holds, the current one first.
+func (s *Secret) Generations() []Generation {
+	var list []Generation
+	for _, g := range s.ring() {
+		list = append(list, g.Generation)
+	}
+	return list
+}
 
 // Format prints the id, whatever the verb.
-func (s *Secret) Format(f fmt.State, _ rune) { _, _ = f.Write([]byte(s.id)) }
-
-// Seal encrypts a value for storage. The label says what the value is and
-// whose, so that a sealed value copied to another row does not open.
-func (s *Secret) Seal(label string, value []byte) string {
-	return s.id + "." + base64.RawStdEncoding.EncodeToString(s.aead.Seal(nil, nil, value, []byte(label)))
-}
-
-// Unseal decrypts what [Secret.Seal] made with the same label.
-func (s *Secret) Unseal(label, sealed string) ([]byte, error) {
-	text, ours := strings.CutPrefix(sealed, s.id+".")
-	if !ours {
-		return nil, fmt.Errorf("the stored %s was encrypted with another secret: restore the secret file that belongs to this state", label)
-	}
-	data, err := base64.RawStdEncoding.DecodeString(text)
-	if err == nil {
-		data, err = s.aead.Open(nil, nil, data, []byte(label))
-	}
-	if err != nil {
-		return nil, fmt.Errorf("the stored %s is damaged: %w", label, err)
-	}
-	return data, nil
-}
+func (s *Secret) Format(f fmt.State, _ rune) { _, _ = f.Write([]byte(s.ID())) }
