@@ -34,7 +34,7 @@ func (s *Server) Handler() (http.Handler, error) {
 	if err := engine.SetTrustedProxies(s.Address.TrustedProxies); err != nil {
 		return nil, fmt.Errorf("--trusted-proxies: %w", err)
 	}
-	engine.Use(gin.CustomRecoveryWithWriter(nil, s.recovered))
+	engine.Use(s.observe, gin.CustomRecoveryWithWriter(nil, s.recovered), s.drain.endStreams)
 	engine.GET("/healthz", func(c *gin.Context) { c.String(http.StatusOK, "ok\n") })
 	engine.GET("/readyz", s.ready)
 
@@ -42,6 +42,7 @@ func (s *Server) Handler() (http.Handler, error) {
 	mcp := mcpapi.New(mcpapi.Config{Version: Version, MaxRequestSize: s.Settings.Limits.RequestSize.Bytes, Logger: s.Logger})
 	routes.Any("/mcp", s.Address.checkOrigin, oauth.AllowOrigins, func(c *gin.Context) {
 		if session := s.session(c); session != nil {
+			c.Set(loggedKey, session.Key.ID)
 			c.Header("Cache-Control", "no-store")
 			mcp.Serve(c.Writer, c.Request, session)
 		}
@@ -90,6 +91,8 @@ func (s *Server) ready(c *gin.Context) {
 	ctx, cancel := context.WithTimeout(c.Request.Context(), 2*time.Second)
 	defer cancel()
 	switch {
+	case s.drain.begun():
+		c.String(http.StatusServiceUnavailable, "stopping\n")
 	case s.Store.PingContext(ctx) != nil:
 		c.String(http.StatusServiceUnavailable, "the state database does not answer\n")
 	case s.Site.DB.Ping(ctx) != nil:

@@ -7,8 +7,6 @@ import (
 	"errors"
 	"log/slog"
 	"net"
-	"net/http"
-	"runtime/debug"
 	"sync"
 	"time"
 
@@ -19,6 +17,7 @@ import (
 	"github.com/bedel-mcp/bedel/server/gateway"
 	"github.com/bedel-mcp/bedel/server/keys"
 	"github.com/bedel-mcp/bedel/server/members"
+	"github.com/bedel-mcp/bedel/server/metrics"
 	"github.com/bedel-mcp/bedel/server/oauth"
 	"github.com/bedel-mcp/bedel/server/panel/ui"
 	"github.com/bedel-mcp/bedel/server/pluginapi"
@@ -53,6 +52,11 @@ type Server struct {
 	Files   *files.Service
 	Chat    *chat.Engine
 
+	// MetricsListener, if set, is where [Server.Serve] answers Prometheus.
+	MetricsListener net.Listener
+	metrics         *metrics.Metrics
+	drain           *drain
+
 	// Set by [Open].
 	connection Connection
 	opened     func() error
@@ -65,6 +69,8 @@ func New(ctx context.Context, config Config) (*Server, error) {
 		return nil, err
 	}
 	s := &Server{Config: config, Audit: audit.New(config.Store, config.Logger), Members: members.New(config.Store)}
+	s.metrics, s.drain = metrics.New(Version, s.Site), newDrain()
+	s.Audit.Ended = s.metrics.Call
 	s.Files = files.New(files.Config{Store: s.Store, Keys: registry, Origin: s.Address.URL, Settings: s.Settings, Logger: s.Logger})
 	s.Gateway = gateway.New(gateway.Config{
 		Site: s.Site, Store: s.Store, Keys: registry, Audit: s.Audit, Limits: s.Settings.Limits, Logger: s.Logger,
@@ -91,9 +97,6 @@ func (s *Server) Close() error {
 	return err
 }
 
-// idleAfter is how long after its last answer a server gives back spare memory.
-const idleAfter = 10 * time.Second
-
 // Serve answers on the listener until ctx ends, then lets the calls in flight
 // finish. Meanwhile it watches the site and clears out what has expired.
 func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
@@ -111,31 +114,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	background.Go(func() { s.Site.Watch(ctx, s.Logger) })
 	background.Go(func() { pluginsite.Watch(ctx, s.Site, s.Logger) })
 	background.Go(func() { s.sweep(ctx) })
-
-	// Left to itself, the runtime keeps a large answer's memory for minutes.
-	idle := time.AfterFunc(idleAfter, debug.FreeOSMemory)
-	defer idle.Stop()
-	web := &http.Server{
-		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			if r.URL.Path != "/healthz" && r.URL.Path != "/readyz" { // A monitor never rests.
-				defer idle.Reset(idleAfter)
-			}
-			handler.ServeHTTP(w, r)
-		}),
-		ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute,
-		ErrorLog: slog.NewLogLogger(s.Logger.Handler(), slog.LevelWarn),
-	}
-	web.RegisterOnShutdown(s.Chat.Close) // Or its streams would hold the shutdown up.
-	failed := make(chan error, 1)
-	go func() { failed <- web.Serve(listener) }()
-	select {
-	case err := <-failed:
-		return err
-	case <-ctx.Done():
-	}
-	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), s.Settings.Limits.LongCallTime.Duration)
-	defer cancel()
-	return web.Shutdown(grace)
+	return s.answer(ctx, listener, handler)
 }
 
 func (s *Server) sweep(ctx context.Context) {

@@ -20,6 +20,7 @@ import (
 func serveCommand() *cobra.Command {
 	var state stateFlags
 	var web listenFlags
+	var watch observeFlags
 	var yes bool
 	cmd := &cobra.Command{
 		Use:   "serve --moodle DIR",
@@ -48,19 +49,29 @@ func serveCommand() *cobra.Command {
 				if err := s.Remember(ctx); err != nil {
 					return err
 				}
-				founding, err := s.Members.Found(ctx)
-				if err != nil {
-					return err
-				}
-				printWelcome(cmd.ErrOrStderr(), s, founding)
-				return s.Serve(ctx, listener)
+				return watch.serve(ctx, s, listener, func() error { return welcome(ctx, cmd, s) })
 			})
 		},
 	}
 	state.addSite(cmd.Flags())
 	web.add(cmd.Flags())
+	watch.add(cmd.Flags())
 	cmd.Flags().BoolVar(&yes, "yes", false, "make the changes in Moodle without asking")
 	return cmd
+}
+
+func welcome(ctx context.Context, cmd *cobra.Command, s *server.Server) error {
+	if unattended(cmd) {
+		cat := s.Site.Catalog()
+		s.Logger.InfoContext(ctx, "serving", "version", server.Version, "url", s.Address.URL, "moodle", s.Site.URL,
+			"release", cat.Release, "functions", len(cat.Functions), "skipped", len(cat.Skipped))
+		return nil
+	}
+	founding, err := s.Members.Found(ctx)
+	if err == nil {
+		printWelcome(cmd.ErrOrStderr(), s, founding)
+	}
+	return err
 }
 
 func printWelcome(w io.Writer, s *server.Server, founding members.Link) {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"os"
 	"strings"
 
@@ -75,8 +74,6 @@ func (f *stateFlags) withServerAt(cmd *cobra.Command, address server.Address, wo
 func (f *stateFlags) errNoState() error {
 	return fmt.Errorf("there is no state in %s: start with `bedel serve --moodle DIR`, or give that server's --state", f.dir)
 }
-
-func logger(cmd *cobra.Command) *slog.Logger { return server.NewLogger(cmd.ErrOrStderr()) }
 
 // byOperator is the command's context, under which changes are recorded as made
 // by whoever runs it.

@@ -69,6 +69,9 @@ func (r *Record) fields() []any {
 
 // Log writes and reads the audit. Close it to write the last records.
 type Log struct {
+	// Ended is told of each call that ends. Set it before the first.
+	Ended func(*Record)
+
 	store  *store.Store
 	logger *slog.Logger
 
@@ -80,7 +83,7 @@ type Log struct {
 
 // New returns the audit in st.
 func New(st *store.Store, logger *slog.Logger) *Log {
-	return &Log{store: st, logger: logger}
+	return &Log{Ended: func(*Record) {}, store: st, logger: logger}
 }
 
 func newID() string { return uuid.Must(uuid.NewV7()).String() }
@@ -95,6 +98,7 @@ func (l *Log) Begin(ctx context.Context, r *Record) error {
 // End records how a write from [Log.Begin] ended. If that fails, the stored
 // outcome stays [Unknown].
 func (l *Log) End(ctx context.Context, r *Record) {
+	l.Ended(r)
 	ctx = context.WithoutCancel(ctx)
 	err := l.store.Transact(ctx, func(tx *sql.Tx) error {
 		_, err := tx.ExecContext(ctx,
@@ -113,6 +117,7 @@ func (l *Log) End(ctx context.Context, r *Record) {
 // are written in batches, so that reads never wait for the disk.
 func (l *Log) Add(r Record) {
 	r.ID = newID()
+	l.Ended(&r)
 	l.enqueue(r)
 }
 
