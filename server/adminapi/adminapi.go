@@ -82,7 +82,7 @@ func (a *API) answer(c *gin.Context, status int, result any, err error) {
 		status = http.StatusBadRequest
 	case errors.Is(err, keys.ErrNotFound):
 		status = http.StatusNotFound
-	case errors.Is(err, keys.ErrRevoked):
+	case errors.Is(err, keys.ErrRevoked), errors.As(err, new(keys.Refusal)):
 		status = http.StatusConflict
 	default:
 		status = http.StatusInternalServerError

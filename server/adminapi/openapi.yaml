@@ -127,7 +127,7 @@ components:
     Failed:
       description: |
         400 for a malformed request, 401 without a live token, 404 for an unknown key, 409 for a
-        revoked one, 422 for a bad value, and 500 if the change could not be made.
+        change that the key's state rules out, 422 for a bad value, and 500 if the change could not be made.
       content: {application/json: {schema: {$ref: "#/components/schemas/Failure"}}}
   schemas:
     Failure:

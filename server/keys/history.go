@@ -39,14 +39,18 @@ func record(ctx context.Context, tx *sql.Tx, was, k *Key) error {
 	default:
 		return nil
 	}
-	detail, err := json.Marshal(struct {
-		Name string `json:"name"`
-		User string `json:"user"`
-		policy.Limits
-		Expires time.Time `json:"expires,omitzero"`
-	}{k.Name, k.Username, k.Limits, k.Expires})
+	detail, err := json.Marshal(Snapshot{k.Name, k.Username, k.Limits, k.Expires})
 	if err != nil {
 		return err
 	}
 	return history.Record(ctx, tx, action, k.ID, string(detail))
+}
+
+// Snapshot is a key as it was made, edited or rotated. As JSON it is the detail
+// of that event in the history.
+type Snapshot struct {
+	Name     string `json:"name"`
+	Username string `json:"user"`
+	policy.Limits
+	Expires time.Time `json:"expires,omitzero"`
 }

@@ -108,7 +108,8 @@ var (
 	ErrTokenLeft = errors.New("the key is revoked, but its Moodle token is left for the server to delete later")
 )
 
-// Refusal says why a presented key does not work. Its holder may read it.
+// Refusal says why a presented key does not work, or why a key cannot take a
+// change. Its holder may read it.
 type Refusal string
 
 func (r Refusal) Error() string { return string(r) }

@@ -94,7 +94,7 @@ func (r *Registry) checkWithinParent(ctx context.Context, tx *sql.Tx, k *Key) er
 		return err
 	}
 	if k.Fingerprint() != wanted.Fingerprint() || !k.Expires.Equal(wanted.Expires) || k.stored == Revoked && wanted.stored != Revoked {
-		return fmt.Errorf("this grant was made with the key %s: it has that key's tools, and cannot exceed its other limits", parent.ID)
+		return Refusal(fmt.Sprintf("this grant was made with the key %s: it has that key's tools, and cannot exceed its other limits", parent.ID))
 	}
 	return nil
 }

@@ -110,7 +110,7 @@ func (s *Service) Edit(ctx context.Context, id string, change Change) (Key, erro
 	// A minted token belongs to one role's service.
 	return s.replace(ctx, was, k.Role != was.Role && was.mintedID != 0, k.Role, func(stored *Key) error {
 		if stored.Fingerprint() != was.Fingerprint() || stored.serial != was.serial {
-			return errors.New("someone else changed the key just now: look at it and try again")
+			return Refusal("someone else changed the key just now: look at it and try again")
 		}
 		stored.Name, stored.Limits, stored.Expires = k.Name, k.Limits, k.Expires
 		return nil
@@ -135,7 +135,7 @@ func (s *Service) Rotate(ctx context.Context, id string, expires *time.Time) (Is
 		return Issued{}, err
 	}
 	if was.Origin == OAuth {
-		return Issued{}, errors.New("an OAuth grant has no key to show, and rotates its own tokens: revoke it, and connect the client again")
+		return Issued{}, Refusal("an OAuth grant has no key to show, and rotates its own tokens: revoke it, and connect the client again")
 	}
 	if expires == nil {
 		expires = &was.Expires

@@ -9,7 +9,6 @@ import (
 	"github.com/bedel-mcp/bedel/internal/moodletest"
 	"github.com/bedel-mcp/bedel/internal/tsclient"
 	"github.com/bedel-mcp/bedel/server/keys"
-	"github.com/bedel-mcp/bedel/server/pluginsite"
 	"github.com/bedel-mcp/bedel/server/servertest"
 )
 
@@ -53,28 +52,10 @@ func TestTypeScriptClientWithAPastedKey(t *testing.T) {
 	})
 }
 
-// swapSettings sets the site's settings, and returns what they were.
-const swapSettings = `<?php
-$was = [];
-foreach ($input as $name => $value) {
-    $was[$name] = (string) get_config('core', $name);
-    set_config($name, $value);
-}
-return $was;`
-
 func TestTypeScriptClientWithAMoodleLogin(t *testing.T) {
 	moodletest.Open(t).School(t)
 	b, browser := servertest.Real(t), browsertest.Open(t)
-	if b.Site.Catalog().Function("local_mcpconnector_create_module") == nil {
-		t.Skip("needs a site with local_mcpconnector")
-	}
-	// Moodle's own guard would keep the plugin from a server on loopback.
-	var was map[string]string
-	b.Moodle.Run(t, swapSettings, map[string]string{
-		"curlsecurityblockedhosts": "", "curlsecurityallowedport": b.Address.URL[strings.LastIndex(b.Address.URL, ":")+1:], "guestloginbutton": "1",
-	}, &was)
-	t.Cleanup(func() { b.Moodle.Run(t, swapSettings, was, nil) })
-	must(0, pluginsite.Link{Panel: b.Plugin, URL: b.Address.URL}.Connect(t.Context()))
+	b.ConnectPlugin(t)
 
 	a := newApp(t, b)
 	logIn := func(browser *browsertest.Browser, username, password string) {

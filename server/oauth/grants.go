@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/bedel-mcp/bedel/server/history"
+	"github.com/bedel-mcp/bedel/server/history"
 	"github.com/bedel-mcp/bedel/server/keys"
 	"github.com/bedel-mcp/bedel/server/store"
 )
@@ -116,6 +117,7 @@ func (s *Server) makeKey(ctx context.Context, g grant) (keys.Key, error) {
 }
 
 func (s *Server) newKey(ctx context.Context, c consent) (keys.Key, error) {
+	ctx = history.By(ctx, "OAuth consent")
 	// The name says where the code went, which a client cannot make up.
 	name, _ := destination(c.RedirectURI)
 	if runes := []rune(name); len(runes) > maxNameLength-5 {
@@ -162,13 +164,12 @@ func (s *Server) end(ctx context.Context, id string) error {
 // revokeKey succeeds once the key is stopped. If Moodle is away, the keys' own
 // sweep deletes the token later.
 func (s *Server) revokeKey(ctx context.Context, id string) error {
-	if _, err := s.config.Keys.Registry.Revoke(ctx, id); err != nil {
-		return err
-	}
-	if _, err := s.config.Keys.Revoke(ctx, id); err != nil {
+	_, err := s.config.Keys.Revoke(history.By(ctx, "OAuth"), id)
+	if errors.Is(err, keys.ErrTokenLeft) {
 		s.config.Logger.WarnContext(ctx, "could not finish revoking an OAuth grant", "key", id, "error", err)
+		return nil
 	}
-	return nil
+	return err
 }
 
 // Sweep ends the grants that have expired or lain idle, and the keys that a

@@ -87,7 +87,7 @@ func (b tour) look(name, text string) {
 	b.t.Helper()
 	b.Expect("main", text)
 	for _, width := range []int64{375, 1280} {
-		browsertest.Run(b.Browser, chromedp.EmulateViewport(width, 800))
+		browsertest.Run(b.Browser, chromedp.EmulateViewport(width, 980))
 		if found := browsertest.Run(b.Browser, chromedp.Evaluate[string](faults)); found != "" {
 			b.t.Errorf("%s at %d pixels: %s", name, width, found)
 		}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"net/http"
 	"net/url"
 	"slices"
@@ -148,7 +149,7 @@ func (p *panel) try(c *gin.Context) error {
 		start := time.Now()
 		result, err := p.read(c, k, gateway.Request{Tool: e.Name, Arguments: args})
 		rejectKey(form, err)
-		v.result, v.took = indented(result.JSON), time.Since(start)
+		v.result, v.took = rowPerLine(result.JSON), time.Since(start)
 	}
 	ui.Render(c, status(form), toolPage(v))
 	return nil
@@ -198,4 +199,28 @@ func indented(data []byte) string {
 		return string(data)
 	}
 	return text.String()
+}
+
+// rowPerLine lays out a result with a line for each member and each row. Full
+// indentation would give every cell its own.
+func rowPerLine(data []byte) string {
+	var members []string
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	_, _ = decoder.Token() // The opening brace.
+	for decoder.More() {
+		var value json.RawMessage
+		name, err := decoder.Token()
+		if err != nil || decoder.Decode(&value) != nil {
+			return string(data)
+		}
+		var rows []json.RawMessage
+		if json.Unmarshal(value, &rows) == nil && len(rows) > 0 && bytes.IndexAny(rows[0], "[{") == 0 {
+			value = []byte("[\n    " + strings.Join(each(rows, func(r json.RawMessage) string { return string(r) }), ",\n    ") + "\n  ]")
+		}
+		members = append(members, fmt.Sprintf("  %q: %s", name, value))
+	}
+	if members == nil {
+		return string(data)
+	}
+	return "{\n" + strings.Join(members, ",\n") + "\n}"
 }
