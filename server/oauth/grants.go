@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/bedel-mcp/bedel/server/history"
-	"github.com/bedel-mcp/bedel/server/history"
 	"github.com/bedel-mcp/bedel/server/keys"
 	"github.com/bedel-mcp/bedel/server/store"
 )
@@ -117,7 +116,6 @@ func (s *Server) makeKey(ctx context.Context, g grant) (keys.Key, error) {
 }
 
 func (s *Server) newKey(ctx context.Context, c consent) (keys.Key, error) {
-	ctx = history.By(ctx, "OAuth consent")
 	// The name says where the code went, which a client cannot make up.
 	name, _ := destination(c.RedirectURI)
 	if runes := []rune(name); len(runes) > maxNameLength-5 {
@@ -164,7 +162,7 @@ func (s *Server) end(ctx context.Context, id string) error {
 // revokeKey succeeds once the key is stopped. If Moodle is away, the keys' own
 // sweep deletes the token later.
 func (s *Server) revokeKey(ctx context.Context, id string) error {
-	_, err := s.config.Keys.Revoke(history.By(ctx, "OAuth"), id)
+	_, err := s.config.Keys.Revoke(ctx, id)
 	if errors.Is(err, keys.ErrTokenLeft) {
 		s.config.Logger.WarnContext(ctx, "could not finish revoking an OAuth grant", "key", id, "error", err)
 		return nil
