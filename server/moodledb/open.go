@@ -43,17 +43,17 @@ func Open(ctx context.Context, cfg Config) (*DB, error) {
 	defer cancel()
 	if err := db.Ping(ctx); err != nil {
 		pool.Close()
-		return nil, fmt.Errorf("cannot reach Moodle's %s (%s): check that it is running, or give its address with --moodle-db", cfg, oneLine(err))
+		return nil, fmt.Errorf("cannot reach Moodle's %s (%s): check that it is running, or give its address with --moodle-db", cfg, OneLine(err))
 	}
 	if _, err := db.Settings(ctx, "version"); err != nil {
 		pool.Close()
-		return nil, fmt.Errorf("found no Moodle with the table prefix %q in the %s (%s): check the prefix and the user's rights", cfg.Prefix, cfg, oneLine(err))
+		return nil, fmt.Errorf("found no Moodle with the table prefix %q in the %s (%s): check the prefix and the user's rights", cfg.Prefix, cfg, OneLine(err))
 	}
 	return db, nil
 }
 
-// oneLine keeps the last line of an error: pgx gives one for each attempt.
-func oneLine(err error) string {
+// OneLine keeps the last line of a driver's error: pgx gives one for each attempt.
+func OneLine(err error) string {
 	text := err.Error()
 	return strings.TrimSpace(text[strings.LastIndex(text, "\n")+1:])
 }
@@ -63,14 +63,26 @@ func oneLine(err error) string {
 func (c Config) connector() (driver.Connector, error) {
 	switch c.Dialect {
 	case MySQL:
-		return c.mysqlConnector()
+		m, err := c.MySQL()
+		if err != nil {
+			return nil, err
+		}
+		return mysql.NewConnector(m)
 	case PostgreSQL:
-		return c.postgresConnector()
+		p, err := c.PostgreSQL()
+		if err != nil {
+			return nil, err
+		}
+		if !c.Pooled {
+			p.RuntimeParams["default_transaction_read_only"] = "on"
+		}
+		return stdlib.GetConnector(*p), nil
 	}
 	return nil, errors.New("only MySQL, MariaDB and PostgreSQL can be opened")
 }
 
-func (c Config) mysqlConnector() (driver.Connector, error) {
+// MySQL returns the settings for MySQL's driver.
+func (c Config) MySQL() (*mysql.Config, error) {
 	m := mysql.NewConfig()
 	m.User, m.Passwd, m.DBName = c.User, c.Password, c.Name
 	m.Net, m.Addr = "tcp", c.address()
@@ -89,7 +101,7 @@ func (c Config) mysqlConnector() (driver.Connector, error) {
 	default:
 		return nil, fmt.Errorf("ssl is %q: use require or verify-full", c.SSL)
 	}
-	return mysql.NewConnector(m)
+	return m, nil
 }
 
 // readOnlyMySQL makes each session read-only by the one statement that every
@@ -108,7 +120,8 @@ func (c readOnlyMySQL) Connect(ctx context.Context) (driver.Conn, error) {
 	return conn, nil
 }
 
-func (c Config) postgresConnector() (driver.Connector, error) {
+// PostgreSQL returns the settings for PostgreSQL's driver.
+func (c Config) PostgreSQL() (*pgx.ConnConfig, error) {
 	quote := strings.NewReplacer(`\`, `\\`, `'`, `\'`)
 	var settings strings.Builder
 	for name, value := range map[string]string{"host": c.Host, "port": c.port(), "user": c.User, "dbname": c.Name, "sslmode": c.SSL} {
@@ -128,11 +141,9 @@ func (c Config) postgresConnector() (driver.Connector, error) {
 	p.RuntimeParams["client_encoding"] = "UTF8"
 	if c.Pooled {
 		p.DefaultQueryExecMode = pgx.QueryExecModeExec
-	} else {
-		p.RuntimeParams["default_transaction_read_only"] = "on"
 	}
 	if c.Schema != "" {
 		p.RuntimeParams["search_path"] = c.Schema
 	}
-	return stdlib.GetConnector(*p), nil
+	return p, nil
 }

@@ -1,33 +1,46 @@
-// Package store opens Bedel's state directory: the database, its migrations
-// and the secret. Each subject's package holds its own SQL.
+// Package store opens Bedel's state: a directory with the secret, and a database
+// that is a SQLite file there or is on a MySQL, MariaDB or PostgreSQL server.
+//
+// Each subject's package holds its own SQL, written once for SQLite. On every
+// engine, placeholders are ?, text is any bytes and compares exactly, an UPDATE
+// counts the rows that it matches, and an INSERT of one row may end in
+// ON CONFLICT (columns) DO NOTHING or DO UPDATE SET. A subquery that has a LIMIT,
+// or reads the table being changed, must be wrapped: (SELECT id FROM (...) name).
 package store
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
-	"embed"
 	"errors"
 	"fmt"
 	"io/fs"
-	"net/url"
 	"os"
 	"path/filepath"
+	"strings"
 	"syscall"
 
 	"github.com/bedel-mcp/bedel/server/secret"
-	"github.com/pressly/goose/v3"
-	_ "modernc.org/sqlite" // The "sqlite" driver.
 )
 
-//go:embed migrations/*.sql
-var migrations embed.FS
-
-// Store is an open state directory. Several processes may share one.
+// Store is an open state. Several processes may share one.
 type Store struct {
 	*sql.DB
 	Dir    string
 	Secret *secret.Secret
+
+	dialect *dialect
+	place   string
+	// turn keeps all but one of this process's writers from holding a connection
+	// while they wait for a database server's lock.
+	turn chan struct{}
 }
+
+// Shared reports whether the database is on a server, where replicas can use it.
+func (s *Store) Shared() bool { return s.dialect != sqliteDialect }
+
+// String names the database, without its password.
+func (s *Store) String() string { return s.place }
 
 // DefaultDir is where the state lives when --state is not given.
 func DefaultDir() string {
@@ -40,24 +53,33 @@ func DefaultDir() string {
 	return filepath.Join(os.Getenv("HOME"), ".local", "state", "bedel")
 }
 
-// Exists reports whether dir holds a state database.
-func Exists(dir string) bool {
-	_, err := os.Stat(databasePath(dir))
+// Exists reports whether dir holds a state database, or names one.
+func Exists(dir string) bool { return present(databasePath(dir)) || present(addressPath(dir)) }
+
+func present(path string) bool {
+	_, err := os.Stat(path)
 	return !errors.Is(err, fs.ErrNotExist)
 }
 
 func databasePath(dir string) string { return filepath.Join(dir, "bedel.db") }
 
+// addressPath is the file that holds the DSN of a state on a database server.
+func addressPath(dir string) string { return filepath.Join(dir, "state-db") }
+
 // Open opens the state in dir, creating or migrating it as needed.
-func Open(ctx context.Context, dir string) (*Store, error) {
-	s, err := open(ctx, dir)
+func Open(ctx context.Context, dir string) (*Store, error) { return OpenAt(ctx, dir, "") }
+
+// OpenAt is [Open] for a state whose database has that DSN, if it is not empty.
+// The directory remembers it, so that no later command works on another state.
+func OpenAt(ctx context.Context, dir, dsn string) (*Store, error) {
+	s, err := open(ctx, dir, strings.TrimSpace(dsn))
 	if err != nil {
 		return nil, fmt.Errorf("opening the state in %s: %w", dir, err)
 	}
 	return s, nil
 }
 
-func open(ctx context.Context, dir string) (*Store, error) {
+func open(ctx context.Context, dir, dsn string) (*Store, error) {
 	dir, err := filepath.Abs(dir)
 	if err != nil {
 		return nil, err
@@ -65,6 +87,45 @@ func open(ctx context.Context, dir string) (*Store, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
+	data, err := os.ReadFile(addressPath(dir))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	remembered := strings.TrimSpace(string(data))
+	switch {
+	case dsn == "" && remembered == "":
+		return openLocal(ctx, dir)
+	case remembered == "" && Exists(dir):
+		return nil, errors.New("its state is in SQLite, which --state-db would leave behind: run `bedel state move --to DSN` first")
+	}
+	dsn = cmp.Or(dsn, remembered)
+	s, err := dial(ctx, dsn)
+	if err != nil {
+		return nil, err
+	}
+	s.Dir = dir
+	err = s.alone(ctx, func() error {
+		occupied, err := s.occupied(ctx)
+		switch {
+		case err != nil:
+			return err
+		case !occupied && Exists(dir):
+			return fmt.Errorf("the %s is empty, but this directory belongs to an existing state: check --state-db, "+
+				"run `bedel state move`, or delete the file named state-db to start afresh", s)
+		case !occupied:
+			if err := secret.Create(secretPath(dir)); err != nil {
+				return err
+			}
+		}
+		return s.prepare(ctx, occupied)
+	})
+	if err == nil && dsn != remembered {
+		err = remember(dir, dsn)
+	}
+	return s.orClose(err)
+}
+
+func openLocal(ctx context.Context, dir string) (*Store, error) {
 	// Processes that start together take turns to create and migrate.
 	lock, err := os.Open(dir)
 	if err != nil {
@@ -74,106 +135,68 @@ func open(ctx context.Context, dir string) (*Store, error) {
 	if err := syscall.Flock(int(lock.Fd()), syscall.LOCK_EX); err != nil {
 		return nil, err
 	}
-	secretPath := filepath.Join(dir, "secret")
 	if !Exists(dir) {
-		if err := secret.Create(secretPath); err != nil {
+		if err := secret.Create(secretPath(dir)); err != nil {
 			return nil, err
 		}
 	}
-	sec, err := secret.Load(secretPath)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, errors.New("the file named secret is missing, and no key works without it: restore it from a backup")
+	s, err := openFile(databasePath(dir))
+	if err != nil {
+		return nil, err
+	}
+	s.Dir = dir
+	occupied, err := s.occupied(ctx)
+	if err == nil {
+		err = s.prepare(ctx, occupied)
+	}
+	return s.orClose(err)
+}
+
+func (s *Store) orClose(err error) (*Store, error) {
+	if err != nil {
+		s.Close()
+		return nil, err
+	}
+	return s, nil
+}
+
+func secretPath(dir string) string { return filepath.Join(dir, "secret") }
+
+// prepare loads the secret and, unless it is another state's, migrates. Every
+// state holds at least one named value, by which its secret is known.
+func (s *Store) prepare(ctx context.Context, occupied bool) (err error) {
+	const advice = "copy it from another replica, or restore it from a backup"
+	if s.Secret, err = secret.Load(secretPath(s.Dir)); errors.Is(err, fs.ErrNotExist) {
+		return errors.New("the file named secret is missing, and no key works without it: " + advice)
 	} else if err != nil {
-		return nil, err
-	}
-	// SQLite would create the file readable by all. Its journals copy this mode.
-	// Only a new file is opened here: closing one drops SQLite's locks on it.
-	if file, err := os.OpenFile(databasePath(dir), os.O_CREATE|os.O_EXCL, 0o600); err == nil {
-		file.Close()
-	}
-	dsn := url.URL{Scheme: "file", Path: databasePath(dir), RawQuery: url.Values{
-		"_txlock": {"immediate"},
-		"_pragma": {"busy_timeout(15000)", "journal_mode(WAL)", "synchronous(FULL)", "foreign_keys(ON)"},
-	}.Encode()}
-	db, err := sql.Open("sqlite", dsn.String())
-	if err != nil {
-		return nil, err
-	}
-	db.SetMaxIdleConns(4)
-	db.SetMaxOpenConns(16)
-	if err := migrate(ctx, db); err != nil {
-		db.Close()
-		return nil, err
-	}
-	return &Store{DB: db, Dir: dir, Secret: sec}, nil
-}
-
-func migrate(ctx context.Context, db *sql.DB) error {
-	files, err := fs.Sub(migrations, "migrations")
-	if err != nil {
 		return err
 	}
-	provider, err := goose.NewProvider(goose.DialectSQLite3, db, files)
-	if err != nil {
-		return err
-	}
-	current, known, err := provider.GetVersions(ctx)
-	if err != nil {
-		return err
-	}
-	if current > known {
-		return fmt.Errorf("a newer Bedel wrote it (schema %d; this one knows %d): upgrade Bedel", current, known)
-	}
-	_, err = provider.Up(ctx)
-	return err
-}
-
-// Transact runs work in one transaction, which commits if work returns nil.
-// Transactions take the write lock at once, so they run one after another.
-func (s *Store) Transact(ctx context.Context, work func(*sql.Tx) error) error {
-	tx, err := s.BeginTx(ctx, nil)
-	if err != nil {
-		return err
-	}
-	if err := work(tx); err != nil {
-		_ = tx.Rollback() // The cause matters more.
-		return err
-	}
-	return tx.Commit()
-}
-
-// Scanner is a *sql.Row or *sql.Rows.
-type Scanner interface{ Scan(dest ...any) error }
-
-// Querier is a [*Store] or a transaction.
-type Querier interface {
-	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
-}
-
-// Collect runs a query and reads each row with scan. No rows give an empty,
-// non-nil list.
-func Collect[T any](ctx context.Context, s Querier, scan func(Scanner) (T, error), query string, args ...any) ([]T, error) {
-	rows, err := s.QueryContext(ctx, query, args...)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	list := []T{}
-	for rows.Next() {
-		item, err := scan(rows)
-		if err != nil {
-			return nil, err
+	if !occupied {
+		if err := s.migrate(ctx); err != nil {
+			return err
 		}
-		list = append(list, item)
+		return s.Put(ctx, "created", true)
 	}
-	return list, rows.Err()
+	var name, sealed string
+	if err := s.QueryRowContext(ctx, `SELECT name, sealed FROM named_values ORDER BY name LIMIT 1`).Scan(&name, &sealed); err != nil {
+		return err
+	}
+	if _, err := s.Secret.Unseal(name, sealed); err != nil {
+		return fmt.Errorf("the %s was written with another secret than the file named secret holds: %s", s, advice)
+	}
+	return s.migrate(ctx)
 }
 
-// Changed reports whether a statement touched any row. It takes Exec's results.
-func Changed(result sql.Result, err error) (bool, error) {
+// remember makes dir name a database. The file is as private as the secret.
+func remember(dir, dsn string) error {
+	tmp, err := os.CreateTemp(dir, ".state-db-*")
 	if err != nil {
-		return false, err
+		return err
 	}
-	n, err := result.RowsAffected()
-	return n > 0, err
+	defer os.Remove(tmp.Name())
+	_, err = tmp.WriteString(dsn + "\n")
+	if err := errors.Join(err, tmp.Sync(), tmp.Close()); err != nil {
+		return err
+	}
+	return os.Rename(tmp.Name(), addressPath(dir))
 }

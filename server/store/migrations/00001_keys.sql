@@ -1,13 +1,15 @@
 -- Times are Unix microseconds; 0 means none.
+-- Text in a key or an index is VARCHAR(255), since MySQL indexes nothing longer;
+-- other text is TEXT. One set of migrations serves every engine: see dialect.go.
 
 -- +goose Up
 CREATE TABLE named_values (
-    name   TEXT PRIMARY KEY,
+    name   VARCHAR(255) PRIMARY KEY,
     sealed TEXT NOT NULL
 );
 
 CREATE TABLE access_keys (
-    id           TEXT PRIMARY KEY,
+    id           VARCHAR(255) PRIMARY KEY,
     name         TEXT NOT NULL,
     origin       TEXT NOT NULL,
     user_id      BIGINT NOT NULL,

@@ -1,7 +1,7 @@
 -- +goose Up
 CREATE TABLE transfers (
-    id          TEXT PRIMARY KEY,
-    key_id      TEXT NOT NULL,
+    id          VARCHAR(255) PRIMARY KEY,
+    key_id      VARCHAR(255) NOT NULL,
     key_serial  TEXT NOT NULL,
     key_limits  TEXT NOT NULL,   -- The key's limits when Moodle's data was put here.
     source      TEXT NOT NULL,
