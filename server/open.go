@@ -37,14 +37,15 @@ type served struct {
 
 const servedName = "served"
 
-// Open returns the server whose state is in dir. Where the connection names no
-// site, or the address is zero, those of [Server.Remember] hold.
-func Open(ctx context.Context, dir string, given Connection, address Address, logger *slog.Logger) (s *Server, err error) {
+// Open returns the server whose state is in dir: see [store.OpenAt]. Where the
+// connection names no site, or the address is zero, those of
+// [Server.Remember] hold.
+func Open(ctx context.Context, dir, stateDSN string, given Connection, address Address, logger *slog.Logger) (s *Server, err error) {
 	chosen, err := settings.Load(filepath.Join(dir, settings.FileName))
 	if err != nil {
 		return nil, err
 	}
-	st, err := store.Open(ctx, dir)
+	st, err := store.OpenAt(ctx, dir, stateDSN)
 	if err != nil {
 		return nil, err
 	}

@@ -13,7 +13,6 @@ import (
 	"github.com/bedel-mcp/bedel/internal/cli"
 	"github.com/bedel-mcp/bedel/server"
 	"github.com/bedel-mcp/bedel/server/reference"
-	"github.com/bedel-mcp/bedel/server/store"
 	"github.com/spf13/cobra"
 )
 
@@ -73,7 +72,7 @@ func catalogCommand() *cobra.Command {
 // entries returns what a key reaches or, without one, every function and
 // built-in tool. It opens a state only if it must, or if nothing else is named.
 func (f *stateFlags) entries(cmd *cobra.Command, key string) (entries []catalog.Entry, err error) {
-	if key == "" && (f.site.Dir != "" || f.site.CatalogFile != "" || !store.Exists(f.dir)) {
+	if key == "" && (f.site.Dir != "" || f.site.CatalogFile != "" || !f.exists()) {
 		source := introspect.Source{PHP: introspect.PHP{Command: f.site.PHP, Dir: f.site.Dir}, File: f.site.CatalogFile, Fallback: gen.Catalog}
 		cat, err := source.Load(cmd.Context())
 		if err != nil {

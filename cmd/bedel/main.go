@@ -26,5 +26,6 @@ func rootCommand() *cobra.Command {
 	root.AddCommand(demoCommand(), serveCommand(), keyCommand(), callCommand(), auditCommand())
 	root.AddCommand(pluginCommand())
 	root.AddCommand(inviteCommand())
+	root.AddCommand(stateCommand())
 	return root
 }

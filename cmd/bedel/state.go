@@ -19,12 +19,17 @@ import (
 // stateFlags are the flags of every command that works on a server's state.
 type stateFlags struct {
 	dir  string
+	dsn  string
 	site server.Connection
 }
 
 func (f *stateFlags) add(flags *pflag.FlagSet) {
 	flags.StringVar(&f.dir, "state", store.DefaultDir(), "`directory` of the state database, the secret and settings.toml")
+	flags.StringVar(&f.dsn, "state-db", "", "`DSN` of a MySQL, MariaDB or PostgreSQL database for the state (default: the last one given, or SQLite)")
 }
+
+// exists reports whether the flags name a state that there is, or may be.
+func (f *stateFlags) exists() bool { return store.Exists(f.dir) || f.dsn != "" }
 
 // addSite adds the flags that say how to reach Moodle.
 func (f *stateFlags) addSite(flags *pflag.FlagSet) {
@@ -40,10 +45,10 @@ func (f *stateFlags) addSite(flags *pflag.FlagSet) {
 
 // withStore does work on an existing state, without Moodle.
 func (f *stateFlags) withStore(cmd *cobra.Command, work func(context.Context, *store.Store, *keys.Registry) error) error {
-	if !store.Exists(f.dir) {
+	if !f.exists() {
 		return f.errNoState()
 	}
-	st, err := store.Open(cmd.Context(), f.dir)
+	st, err := store.OpenAt(cmd.Context(), f.dir, f.dsn)
 	if err != nil {
 		return err
 	}
@@ -61,10 +66,10 @@ func (f *stateFlags) withServer(cmd *cobra.Command, work func(context.Context, *
 }
 
 func (f *stateFlags) withServerAt(cmd *cobra.Command, address server.Address, work func(context.Context, *server.Server) error) error {
-	if !store.Exists(f.dir) && !f.site.NamesSite() {
+	if !f.exists() && !f.site.NamesSite() {
 		return f.errNoState()
 	}
-	s, err := server.Open(cmd.Context(), f.dir, f.site, address, logger(cmd))
+	s, err := server.Open(cmd.Context(), f.dir, f.dsn, f.site, address, logger(cmd))
 	if err != nil {
 		return err
 	}

@@ -54,7 +54,7 @@ type Record struct {
 
 const (
 	columns = `id, at, key_id, user_id, username, actor, tool, effect, courses, outcome, detail, duration, arguments`
-	insert  = `INSERT INTO audit (` + columns + `) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`
+	insert  = `INSERT INTO audit (` + columns + `) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO NOTHING`
 
 	flushDelay = 200 * time.Millisecond
 	// maxPending bounds memory while the database cannot be written.
@@ -174,9 +174,11 @@ func (l *Log) write(ctx context.Context, batch []Record) error {
 		defer stmt.Close()
 		sums := totals{}
 		for i := range batch {
-			sums.add(&batch[i], 1, batch[i].Outcome.errorCount())
-			if _, err := stmt.ExecContext(ctx, batch[i].fields()...); err != nil {
+			// A batch comes again if the answer to its commit was lost.
+			if added, err := store.Changed(stmt.ExecContext(ctx, batch[i].fields()...)); err != nil {
 				return err
+			} else if added {
+				sums.add(&batch[i], 1, batch[i].Outcome.errorCount())
 			}
 		}
 		return sums.write(ctx, tx)
@@ -197,7 +199,7 @@ func (l *Log) Prune(ctx context.Context, before time.Time) error {
 	}
 	for {
 		more, err := store.Changed(l.store.ExecContext(ctx,
-			`DELETE FROM audit WHERE id IN (SELECT id FROM audit WHERE at < ? LIMIT 2000)`, store.Time(&before)))
+			`DELETE FROM audit WHERE at <= (SELECT MAX(at) FROM (SELECT at FROM audit WHERE at < ? ORDER BY at LIMIT 2000) oldest)`, store.Time(&before)))
 		if err != nil || !more {
 			return err
 		}

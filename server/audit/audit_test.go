@@ -6,17 +6,13 @@ import (
 	"time"
 
 	"github.com/bedel-mcp/bedel/server/audit"
-	"github.com/bedel-mcp/bedel/server/store"
+	"github.com/bedel-mcp/bedel/server/store/storetest"
 )
 
 func newLog(t *testing.T) *audit.Log {
 	t.Helper()
-	st, err := store.Open(t.Context(), t.TempDir())
-	if err != nil {
-		t.Fatal(err)
-	}
-	log := audit.New(st, slog.New(slog.DiscardHandler))
-	t.Cleanup(func() { log.Close(); st.Close() })
+	log := audit.New(storetest.Open(t), slog.New(slog.DiscardHandler))
+	t.Cleanup(func() { log.Close() })
 	return log
 }
 

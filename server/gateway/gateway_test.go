@@ -141,7 +141,7 @@ func TestArgumentsCanPutAWriteOutOfBounds(t *testing.T) {
 func TestWriteIsNotSentUnlessItIsRecorded(t *testing.T) {
 	b := servertest.Demo(t)
 	key := b.Key(t, keys.Spec{User: "teacher", Write: true})
-	if _, err := b.Store.Exec(`CREATE TRIGGER full BEFORE INSERT ON audit BEGIN SELECT RAISE(FAIL, 'disk full'); END`); err != nil {
+	if _, err := b.Store.Exec(`ALTER TABLE audit RENAME TO unreachable`); err != nil {
 		t.Fatal(err)
 	}
 	contains(t, key.Refusal(t, createGroups, newGroup), "not sent")

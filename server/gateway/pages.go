@@ -43,7 +43,7 @@ func (s *Session) paginate(ctx context.Context, tool string, doc any) ([]byte, e
 			}
 		}
 		_, err := tx.ExecContext(ctx, `DELETE FROM results WHERE key_id = ? AND id NOT IN
-			(SELECT id FROM results WHERE key_id = ? ORDER BY expires_at DESC LIMIT ?)`, s.Key.ID, s.Key.ID, keptResults)
+			(SELECT id FROM (SELECT id FROM results WHERE key_id = ? ORDER BY expires_at DESC LIMIT ?) newest)`, s.Key.ID, s.Key.ID, keptResults)
 		return err
 	})
 	if err != nil {

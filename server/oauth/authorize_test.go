@@ -13,6 +13,7 @@ import (
 	"github.com/bedel-mcp/bedel/server"
 	"github.com/bedel-mcp/bedel/server/keys"
 	"github.com/bedel-mcp/bedel/server/servertest"
+	"github.com/bedel-mcp/bedel/server/store/storetest"
 )
 
 func TestDiscovery(t *testing.T) {
@@ -75,8 +76,7 @@ func TestRegistrationsAreBounded(t *testing.T) {
 	b := servertest.Demo(t)
 	used, idle := newApp(t, b), newApp(t, b)
 	tokens := used.connect(used.paste(b.Key(t, keys.Spec{User: "teacher"}).JWT), "")
-	used.sql(`WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 9999)
-		INSERT INTO oauth_clients SELECT i, '', '[]', i + (SELECT MAX(created_at) FROM oauth_clients) FROM n`)
+	used.sql(`INSERT INTO oauth_clients SELECT i, '', '[]', i + at FROM (SELECT MAX(created_at) AS at FROM oauth_clients) newest, ` + storetest.Numbers(9999))
 	newApp(t, b)
 	idle.get(idle.authorizeURL("")).expect(400, "invalid_client")
 	used.refresh(tokens, "").expect(200, "")

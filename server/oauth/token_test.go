@@ -178,7 +178,9 @@ func TestSweepLeavesNoOrphan(t *testing.T) {
 		tokens := a.connect(a.signIn("teacher"), "")
 		must(0, a.OAuth.Sweep(t.Context()))
 		a.call(tokens).expect(200, "teacher")
-		a.sql(statement)
+		for part := range strings.SplitSeq(statement, ";") {
+			a.sql(part)
+		}
 		a.refresh(tokens, "").expect(400, "expired")
 		must(0, a.OAuth.Sweep(t.Context()))
 		var rows int

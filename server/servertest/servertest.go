@@ -17,7 +17,7 @@ import (
 	"github.com/bedel-mcp/bedel/server/keys"
 	"github.com/bedel-mcp/bedel/server/settings"
 	"github.com/bedel-mcp/bedel/server/site"
-	"github.com/bedel-mcp/bedel/server/store"
+	"github.com/bedel-mcp/bedel/server/store/storetest"
 	"github.com/bedel-mcp/bedel/server/toolset"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 )
@@ -31,7 +31,8 @@ type Bedel struct {
 	Moodle *moodletest.Site
 }
 
-// Option changes a server's configuration before it starts.
+// Option changes a server's configuration before it starts. Unless one sets the
+// Store, it is a fresh one from [storetest.Open].
 type Option func(*server.Config)
 
 // Demo starts a server for the simulated school.
@@ -78,17 +79,17 @@ func Both(t *testing.T, test func(*testing.T, *Bedel), options ...Option) {
 
 func start(t testing.TB, link *site.Site, options []Option) *server.Server {
 	t.Helper()
-	st, err := store.Open(t.Context(), t.TempDir())
-	check(t, err)
-	t.Cleanup(func() { st.Close() })
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	check(t, err)
-	config := server.Config{Store: st, Site: link, Settings: settings.Default(), Logger: server.NewLogger(t.Output())}
+	config := server.Config{Site: link, Settings: settings.Default(), Logger: server.NewLogger(t.Output())}
 	config.Settings.Limits.CallsPerMinute = 1_000_000
 	config.Address, err = server.NewAddress(listener.Addr(), "", server.Loopback)
 	check(t, err)
 	for _, option := range options {
 		option(&config)
+	}
+	if config.Store == nil {
+		config.Store = storetest.Open(t)
 	}
 	s, err := server.New(t.Context(), config)
 	check(t, err)

@@ -7,7 +7,7 @@ import (
 
 	"github.com/bedel-mcp/bedel/generator/catalog"
 	"github.com/bedel-mcp/bedel/server/panel/ui/uitest"
-	"github.com/bedel-mcp/bedel/server/store"
+	"github.com/bedel-mcp/bedel/server/store/storetest"
 	"github.com/google/go-cmp/cmp"
 )
 
@@ -24,10 +24,7 @@ func check(t *testing.T, err error) {
 
 func newService(t *testing.T) *Service {
 	t.Helper()
-	st, err := store.Open(t.Context(), t.TempDir())
-	check(t, err)
-	t.Cleanup(func() { st.Close() })
-	return New(Config{Store: st})
+	return New(Config{Store: storetest.Open(t)})
 }
 
 func TestPolicy(t *testing.T) {
@@ -57,8 +54,7 @@ func TestPendingValuesAreBoundedAndSwept(t *testing.T) {
 		check(t, st.QueryRowContext(ctx, `SELECT COUNT(*) FROM pending_signins`).Scan(&n))
 		return n
 	}
-	_, err := st.ExecContext(ctx, `WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < ?)
-		INSERT INTO pending_signins SELECT i, '', '', ? + i FROM n`, maxPending, time.Now().Add(-time.Hour).UnixMicro())
+	_, err := st.ExecContext(ctx, `INSERT INTO pending_signins SELECT i, '', '', ? + i FROM `+storetest.Numbers(maxPending), time.Now().Add(-time.Hour).UnixMicro())
 	check(t, err)
 	check(t, held.put(ctx, "id", "browser", "value"))
 	if n := count(); n != maxPending {

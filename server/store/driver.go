@@ -89,8 +89,8 @@ func encode(args []driver.NamedValue) []driver.NamedValue {
 		case string:
 			arg.Value = escape(v)
 		case bool:
-			if arg.Value = int64(0); v {
-				arg.Value = int64(1)
+			if arg.Value = "0"; v { // As text it fits an integer column too.
+				arg.Value = "1"
 			}
 		}
 		encoded[i] = arg

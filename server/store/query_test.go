@@ -14,7 +14,7 @@ import (
 )
 
 // awkward are ids that some engine would refuse, change or take for one another.
-var awkward = []string{"", " ", "a", "A", "a ", "a  ", "á", "a\x00", "a\x00b", "\xff\xfe", "\ufffd", "\ufdd0", "\ufdd000", "😀", "😁", `'?\`, "$1"}
+var awkward = []string{"", " ", "a", "A", "a ", "a  ", "á", "a\x00", "a\x00b", "\xff\xfe", "\ufffd", "a\U0010fe00", strings.Repeat("\x00", 250), "😀", "😁", `'?\`, "$1"}
 
 const insertConfirmation = `INSERT INTO confirmations (token, subject, expires_at) VALUES (?, ?, ?)`
 

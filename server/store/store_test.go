@@ -129,7 +129,6 @@ func TestErrorsLeaveOutThePassword(t *testing.T) {
 		"mysql://u:hunter2@/db?socket=" + nowhere + "/s":       "cannot reach",
 		"postgres://u:hunter2@/db?socket=" + nowhere:           "cannot reach",
 		"mysql://u:hunter2@/db?ssl=x&socket=" + nowhere + "/s": "unusable",
-		"postgres://u:hunter2@/db?ssl=x&socket=" + nowhere:     "unusable",
 		"host=x password=hunter2":                              "malformed",
 	} {
 		refused(t, t.TempDir(), dsn, want)

@@ -1,46 +1,47 @@
 package store
 
 import (
-	"encoding/hex"
 	"strings"
 	"unicode/utf8"
 )
 
-// mark, a Unicode noncharacter, is followed by one byte in hexadecimal.
-const mark = "\ufdd0"
+// firstStandIn begins 256 characters for private use, one for each byte.
+const firstStandIn = 0x10FE00
+
+func isStandIn(r rune) bool { return r&^0xFF == firstStandIn }
 
 // escape makes any string one that database servers store and compare as SQLite
 // does. They refuse NUL and invalid UTF-8, and MySQL overlooks spaces at the end.
+// The result has no more characters than s has bytes.
 func escape(s string) string {
-	if utf8.ValidString(s) && !strings.Contains(s, "\x00") && !strings.Contains(s, mark) && !strings.HasSuffix(s, " ") {
+	if utf8.ValidString(s) && !strings.Contains(s, "\x00") && !mayHoldStandIn(s) && !strings.HasSuffix(s, " ") {
 		return s
 	}
 	var out []byte
 	for s != "" {
 		r, size := utf8.DecodeRuneInString(s)
-		if r == 0 || r == utf8.RuneError && size == 1 || s == " " || strings.HasPrefix(s, mark) {
-			size = 1
-			out = hex.AppendEncode(append(out, mark...), []byte(s[:1]))
-		} else {
-			out = append(out, s[:size]...)
+		if r == 0 || r == utf8.RuneError && size == 1 || s == " " || isStandIn(r) {
+			r, size = firstStandIn+rune(s[0]), 1
 		}
-		s = s[size:]
+		out, s = utf8.AppendRune(out, r), s[size:]
 	}
 	return string(out)
 }
 
+// mayHoldStandIn looks for the bytes with which each one starts.
+func mayHoldStandIn(s string) bool { return strings.Contains(s, "\xf4\x8f") }
+
 func unescape(s string) string {
-	if !strings.Contains(s, mark) {
+	if !mayHoldStandIn(s) {
 		return s
 	}
 	var out []byte
-	for {
-		before, after, _ := strings.Cut(s, mark)
-		out = append(out, before...)
-		if len(after) < 2 {
-			return string(out)
+	for _, r := range s {
+		if isStandIn(r) {
+			out = append(out, byte(r&0xFF))
+		} else {
+			out = utf8.AppendRune(out, r)
 		}
-		out, _ = hex.AppendDecode(out, []byte(after[:2])) // Only escape writes the mark.
-		s = after[2:]
 	}
+	return string(out)
 }

@@ -1,5 +1,5 @@
 -- Times are Unix microseconds; 0 means none.
--- Text in a key or an index is VARCHAR(255), since MySQL indexes nothing longer;
+-- Text in a key or an index is VARCHAR, since MySQL indexes at most 768 characters;
 -- other text is TEXT. One set of migrations serves every engine: see dialect.go.
 
 -- +goose Up

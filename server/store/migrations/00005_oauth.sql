@@ -20,7 +20,7 @@ CREATE INDEX oauth_clients_created ON oauth_clients (created_at);
 
 CREATE TABLE oauth_grants (
     id         VARCHAR(255) PRIMARY KEY,
-    client_id  VARCHAR(255) NOT NULL,
+    client_id  VARCHAR(512) NOT NULL,
     holder     VARCHAR(255) NOT NULL, -- The person, or the key that they pasted.
     key_id     VARCHAR(255) NOT NULL, -- Empty until the code is exchanged.
     generation BIGINT NOT NULL,       -- Of the one token that works: 0 is the code, then each refresh token.

@@ -3,11 +3,11 @@
 -- +goose Up
 -- Rows are only ever added. balance, held and spent are what each one moves.
 CREATE TABLE credit_entries (
-    id                 TEXT PRIMARY KEY,
+    id                 VARCHAR(255) PRIMARY KEY,
     at                 BIGINT NOT NULL,
-    day                TEXT NOT NULL,
+    day                VARCHAR(255) NOT NULL,
     kind               TEXT NOT NULL,
-    message_id         TEXT NOT NULL,
+    message_id         VARCHAR(255) NOT NULL,
     member_id          TEXT NOT NULL,
     member_name        TEXT NOT NULL,
     balance            BIGINT NOT NULL,
@@ -24,8 +24,8 @@ CREATE INDEX credit_entries_day ON credit_entries (day);
 
 -- The sums of credit_entries.
 CREATE TABLE credit_totals (
-    month     TEXT NOT NULL,
-    member_id TEXT NOT NULL,
+    month     VARCHAR(255) NOT NULL,
+    member_id VARCHAR(255) NOT NULL,
     entries   BIGINT NOT NULL,
     balance   BIGINT NOT NULL,
     held      BIGINT NOT NULL,
@@ -34,8 +34,8 @@ CREATE TABLE credit_totals (
 );
 
 CREATE TABLE chat_conversations (
-    id         TEXT PRIMARY KEY,
-    member_id  TEXT NOT NULL REFERENCES members (id) ON DELETE CASCADE,
+    id         VARCHAR(255) PRIMARY KEY,
+    member_id  VARCHAR(255) NOT NULL REFERENCES members (id) ON DELETE CASCADE,
     title      TEXT NOT NULL, -- Sealed.
     updated_at BIGINT NOT NULL
 );
@@ -43,8 +43,8 @@ CREATE INDEX chat_conversations_member ON chat_conversations (member_id, updated
 
 -- A member's message and all that came of it.
 CREATE TABLE chat_turns (
-    id              TEXT PRIMARY KEY,
-    conversation_id TEXT NOT NULL REFERENCES chat_conversations (id) ON DELETE CASCADE,
+    id              VARCHAR(255) PRIMARY KEY,
+    conversation_id VARCHAR(255) NOT NULL REFERENCES chat_conversations (id) ON DELETE CASCADE,
     number          INTEGER NOT NULL,
     state           TEXT NOT NULL,
     version         BIGINT NOT NULL,
@@ -54,8 +54,8 @@ CREATE TABLE chat_turns (
 
 -- A turn that a server is working on. It outlives a deleted turn until it is paid for.
 CREATE TABLE chat_runs (
-    id          TEXT PRIMARY KEY,
-    turn_id     TEXT NOT NULL UNIQUE,
+    id          VARCHAR(255) PRIMARY KEY,
+    turn_id     VARCHAR(255) NOT NULL UNIQUE,
     server      TEXT NOT NULL,
     lease_until BIGINT NOT NULL,
     stopping    INTEGER NOT NULL,
@@ -64,21 +64,21 @@ CREATE TABLE chat_runs (
 
 -- The last minute's messages, which deleting a conversation must not forget.
 CREATE TABLE chat_sends (
-    turn_id   TEXT PRIMARY KEY,
+    turn_id   VARCHAR(255) PRIMARY KEY,
     member_id TEXT NOT NULL,
     at        BIGINT NOT NULL
 );
 
 CREATE TABLE chat_permissions (
-    member_id TEXT NOT NULL REFERENCES members (id) ON DELETE CASCADE,
-    tool      TEXT NOT NULL,
+    member_id VARCHAR(255) NOT NULL REFERENCES members (id) ON DELETE CASCADE,
+    tool      VARCHAR(255) NOT NULL,
     effect    INTEGER NOT NULL,
     PRIMARY KEY (member_id, tool)
 );
 
 -- The keys with which members act as themselves. A row outlives its member until the key is revoked.
 CREATE TABLE chat_keys (
-    member_id TEXT NOT NULL,
+    member_id VARCHAR(255) NOT NULL,
     user_id   BIGINT NOT NULL,
     key_id    TEXT NOT NULL,
     terms     TEXT NOT NULL, -- The role and the write access that the chat last gave the key.

@@ -6,6 +6,7 @@ import (
 	"context"
 	"crypto/rand"
 	"database/sql"
+	"fmt"
 	"net/url"
 	"os"
 	"strings"
@@ -96,6 +97,14 @@ func DSN(t testing.TB, engine Engine) string {
 	})
 	fresh.RawQuery = options.Encode()
 	return fresh.String()
+}
+
+// Numbers is SQL for a table whose column i counts from 1 to n, for filling
+// tables on any engine.
+func Numbers(n int) string {
+	const side = 1000 // MySQL recurses no deeper.
+	return fmt.Sprintf(`(WITH RECURSIVE d(i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM d WHERE i < %[1]d - 1)
+		SELECT a.i * %[1]d + b.i + 1 AS i FROM d a, d b WHERE a.i <= %[2]d / %[1]d AND a.i * %[1]d + b.i < %[2]d) numbers`, side, n)
 }
 
 func check(t testing.TB, err error) {
