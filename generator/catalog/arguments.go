@@ -127,3 +127,26 @@ func unquote(raw jsontext.Value) []byte {
 	text, _ := jsontext.AppendUnquote(make([]byte, 0, len(raw)), raw) // It cannot fail on such a string.
 	return text
 }
+
+// CloneArguments returns a deep copy of dynamic data. It is never nil.
+func CloneArguments(args map[string]any) map[string]any {
+	copied := make(map[string]any, len(args))
+	for name, value := range args {
+		copied[name] = cloneValue(value)
+	}
+	return copied
+}
+
+func cloneValue(v any) any {
+	switch v := v.(type) {
+	case map[string]any:
+		return CloneArguments(v)
+	case []any:
+		list := make([]any, len(v))
+		for i, item := range v {
+			list[i] = cloneValue(item)
+		}
+		return list
+	}
+	return v
+}

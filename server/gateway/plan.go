@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/bedel-mcp/bedel/gen/rest"
+	"github.com/bedel-mcp/bedel/generator/catalog"
 )
 
 // Plan is what a [Check] makes of one call.
@@ -142,7 +143,7 @@ func (c *Call) makePlan(ctx context.Context) error {
 		return nil
 	}
 	p := &Plan{
-		Args: clone(c.Args).(map[string]any), Undoing: c.root().undo != nil, InTool: c.parent != nil,
+		Args: catalog.CloneArguments(c.Args), Undoing: c.root().undo != nil, InTool: c.parent != nil,
 		call: c, before: map[Ref]Thing{}, wants: map[cellKey]want{}, guards: map[cellKey]bool{},
 	}
 	err := c.canCheck()
@@ -179,24 +180,6 @@ func (c *Call) canCheck() error {
 		}
 	}
 	return nil
-}
-
-func clone(v any) any {
-	switch v := v.(type) {
-	case map[string]any:
-		object := make(map[string]any, len(v))
-		for name, value := range v {
-			object[name] = clone(value)
-		}
-		return object
-	case []any:
-		list := make([]any, len(v))
-		for i, item := range v {
-			list[i] = clone(item)
-		}
-		return list
-	}
-	return v
 }
 
 // intended returns the cells that the call asks for, as they are before it.

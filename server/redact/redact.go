@@ -28,27 +28,9 @@ func Result(f *catalog.Function, v any) any {
 // secret fields hold [Mask], and strings have been through [Text].
 func Arguments(args map[string]any) map[string]any {
 	w := walker{record: true}
-	copied := clone(args).(map[string]any)
+	copied := catalog.CloneArguments(args)
 	w.object(copied)
 	return copied
-}
-
-func clone(v any) any {
-	switch v := v.(type) {
-	case map[string]any:
-		copied := make(map[string]any, len(v))
-		for name, item := range v {
-			copied[name] = clone(item)
-		}
-		return copied
-	case []any:
-		copied := make([]any, len(v))
-		for i, item := range v {
-			copied[i] = clone(item)
-		}
-		return copied
-	}
-	return v
 }
 
 type walker struct {

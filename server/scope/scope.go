@@ -88,7 +88,7 @@ func (r *Rules) Confine(ctx context.Context, f *catalog.Function, args map[strin
 		return refuse("%s needs a key without that limit, because %s", f.Name, p.why)
 	}
 	if p.edits {
-		args = clone(args).(map[string]any)
+		args = catalog.CloneArguments(args)
 	}
 	rd := p.read(args, v, p.edits)
 	if rd.problem != "" {
@@ -150,22 +150,3 @@ func (v viewer) allows(course int64) bool {
 }
 
 func (v viewer) may(s standing) bool { return s.usable || v.allows(s.course) }
-
-// clone copies dynamic data. It makes an empty object of a nil one.
-func clone(v any) any {
-	switch v := v.(type) {
-	case map[string]any:
-		object := make(map[string]any, len(v))
-		for name, member := range v {
-			object[name] = clone(member)
-		}
-		return object
-	case []any:
-		list := make([]any, len(v))
-		for i, item := range v {
-			list[i] = clone(item)
-		}
-		return list
-	}
-	return v
-}
