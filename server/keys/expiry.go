@@ -1,6 +1,7 @@
 package keys
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -21,6 +22,8 @@ func ParseExpiry(text string, now time.Time) (time.Time, error) {
 	}
 	if d, err := settings.ParseDuration(text); err == nil {
 		return now.Add(d), nil
+	} else if errors.Is(err, settings.ErrMinutesOrMonths) {
+		return time.Time{}, inField("expires", err)
 	}
 	if day, err := time.ParseInLocation("2006-1-2", strings.ReplaceAll(text, "/", "-"), now.Location()); err == nil {
 		return day.AddDate(0, 0, 1), nil

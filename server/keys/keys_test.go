@@ -143,6 +143,7 @@ func TestBadSpecsNameTheirField(t *testing.T) {
 		{keys.Spec{User: "teacher", Tools: []string{"mod_forum_*,mod_fourm_*"}}, "tools", `"mod_fourm_*" matches no tool`},
 		{keys.Spec{User: "teacher", Tools: []string{"core_group_create_groups"}}, "tools", "read-only"},
 		{keys.Spec{User: "teacher", Tools: []string{"[unclosed"}}, "tools", "matches no tool"},
+		{keys.Spec{User: "teacher", Tools: []string{"moodle_run_tool"}}, "tools", "every key has moodle_run_tool"},
 		{keys.Spec{User: "teacher", Tools: []string{""}}, "tools", "empty"},
 		{keys.Spec{User: "teacher", Courses: []string{" , "}}, "courses", "empty"},
 		{keys.Spec{User: "teacher", Courses: []string{"BIO101,NOPE"}}, "courses", "NOPE"},
@@ -221,4 +222,6 @@ func TestParseExpiry(t *testing.T) {
 		_, err := keys.ParseExpiry(text, now)
 		wantError(t, err, "not an expiry")
 	}
+	_, err := keys.ParseExpiry("6m", now)
+	wantError(t, err, "write 6min or 6months")
 }

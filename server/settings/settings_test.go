@@ -53,6 +53,7 @@ func TestParseDuration(t *testing.T) {
 	for text, want := range map[string]time.Duration{
 		"90d": 90 * day, " 90 Days ": 90 * day, "2w": 14 * day, "1.5d": 36 * time.Hour, "1h 30m": 90 * time.Minute,
 		"30min": 30 * time.Minute, "2 s": 2 * time.Second, "1 year": 365 * day,
+		"6months": 180 * day, "6min": 6 * time.Minute, "50ms": 50 * time.Millisecond, "6m": 0, "6 M": 0,
 		"90": 0, "-1d": 0, "0d": 0, "": 0, "999999999y": 0, "3 fortnights": 0,
 	} {
 		if got, err := settings.ParseDuration(text); got != want || (err == nil) != (want != 0) {

@@ -1,6 +1,7 @@
 package settings
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"regexp"
@@ -47,13 +48,21 @@ var (
 	}
 )
 
+// ErrMinutesOrMonths matches the error for a length of time such as "6m".
+var ErrMinutesOrMonths = errors.New("could mean minutes or months")
+
 // ParseDuration reads a positive length of time: "90d", "2 weeks", "1h30m".
+// It refuses "6m", which as a retention or a key's life usually means months.
 func ParseDuration(text string) (time.Duration, error) {
 	clean := strings.ToLower(strings.TrimSpace(text))
+	m := durationPattern.FindStringSubmatch(clean)
+	if m != nil && m[2] == "m" && strings.HasSuffix(clean, "m") {
+		return 0, fmt.Errorf("%q %w: write %smin or %[3]smonths", text, ErrMinutesOrMonths, m[1])
+	}
 	if d, err := time.ParseDuration(strings.ReplaceAll(clean, " ", "")); err == nil && d > 0 {
 		return d, nil
 	}
-	if m := durationPattern.FindStringSubmatch(clean); m != nil {
+	if m != nil {
 		count, _ := strconv.ParseFloat(m[1], 64)
 		if d := count * float64(durationUnits[m[2]]); d >= 1 && d < math.MaxInt64 {
 			return time.Duration(d), nil
