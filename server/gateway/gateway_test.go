@@ -90,6 +90,7 @@ func TestMistakesAreRefusedBeforeMoodleIsCalled(t *testing.T) {
 	for args, want := range map[string]string{
 		`{"name":"core_enrol_get_users_courses","arguments":{"userid":7,"colour":"red"}}`:       "colour",
 		`{"name":"core_course_find_everything"}`:                                                "unknown function",
+		`{"name":"moodle_find_tools"}`:                                                          "call it directly",
 		`{"name":"core_course_get_content"}`:                                                    "did you mean core_course_get_contents",
 		`{"name":"core_course_get_contents","courseid":2}`:                                      `inside "arguments"`,
 		`{"name":"core_course_get_contents","arguments":[2]}`:                                   "must be an object",
@@ -102,6 +103,15 @@ func TestMistakesAreRefusedBeforeMoodleIsCalled(t *testing.T) {
 	} {
 		contains(t, key.Refusal(t, toolset.Run, args), want)
 	}
+	if n := b.Demo.Calls(""); n > 0 {
+		t.Errorf("%d requests reached Moodle", n)
+	}
+}
+
+func TestAnEmptyFilterDoesNotWidenACourseLimit(t *testing.T) {
+	b := servertest.Demo(t)
+	key := b.Key(t, keys.Spec{User: "admin", Courses: []string{"BIO101"}})
+	contains(t, key.Refusal(t, "core_course_get_courses", `{"options":{"ids":[]}}`), "options.ids is empty")
 	if n := b.Demo.Calls(""); n > 0 {
 		t.Errorf("%d requests reached Moodle", n)
 	}

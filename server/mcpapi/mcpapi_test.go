@@ -53,6 +53,24 @@ func TestToolList(t *testing.T) {
 	}
 }
 
+// Clients cap a tool's name at 64 characters, their own prefix included.
+func TestLongFunctionNamesNeedNoLongToolNames(t *testing.T) {
+	key := servertest.Demo(t).Key(t, keys.Spec{User: "admin", Write: true})
+	for _, tool := range list(t, key.Connect(t, nil)).Tools {
+		if len("mcp__my_school_moodle__"+tool.Name) > 64 {
+			t.Errorf("%s leaves no room for a prefix", tool.Name)
+		}
+	}
+	const long = "core_course_get_enrolled_courses_with_action_events_by_timeline_classification"
+	if got := key.Text(t, "moodle_tool_schema", map[string]any{"name": long}); !strings.Contains(got, `"name":"`+long+`"`) {
+		t.Errorf("described as %s", got)
+	}
+	twin := strings.TrimSuffix(long, "n") + "s"
+	if got := key.Refusal(t, "moodle_run_tool", map[string]any{"name": twin}); !strings.Contains(got, "unknown function") {
+		t.Errorf("its twin got %s", got)
+	}
+}
+
 func TestListFollowsTheKey(t *testing.T) {
 	key := servertest.Demo(t).Key(t, keys.Spec{User: "teacher", Tools: []string{"mod_forum_*"}})
 	client := key.Connect(t, nil)

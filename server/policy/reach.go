@@ -11,6 +11,15 @@ import (
 	"github.com/bedel-mcp/bedel/generator/catalog"
 )
 
+// The meta-tools. Every key has them, so they are no part of a reach.
+const (
+	FindTool   = "moodle_find_tools"
+	SchemaTool = "moodle_tool_schema"
+	RunTool    = "moodle_run_tool"
+)
+
+func isMetaTool(name string) bool { return name == FindTool || name == SchemaTool || name == RunTool }
+
 // Reach is the set of tools that a key may use.
 type Reach struct {
 	Inventory *Inventory
@@ -122,6 +131,9 @@ func (r *Reach) Lookup(name string) (catalog.Entry, error) {
 const maxEchoedName = 100
 
 func (r *Reach) unknown(name string) error {
+	if isMetaTool(name) {
+		return fmt.Errorf("%s is a listed tool, not a function: call it directly", name)
+	}
 	for _, s := range r.Inventory.Catalog.Skipped {
 		if s.Name == name {
 			return fmt.Errorf("%s is broken on this site, so it is not offered: `bedel introspect` shows the administrator why", name)
@@ -148,6 +160,8 @@ func (r *Reach) CheckTools() error {
 		if i := slices.IndexFunc(r.Inventory.Entries, match); i >= 0 {
 			_, why := r.Lookup(r.Inventory.Entries[i].Name)
 			errs = append(errs, fmt.Errorf("%q matches no tool that this key could use: %w", glob, why))
+		} else if isMetaTool(glob) {
+			errs = append(errs, fmt.Errorf("every key has %s: leave it out, and name the functions that the key may find and run", glob))
 		} else {
 			errs = append(errs, fmt.Errorf("%q matches no tool: `bedel catalog` lists them", glob))
 		}

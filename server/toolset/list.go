@@ -10,13 +10,14 @@ import (
 
 	"github.com/bedel-mcp/bedel/generator/catalog"
 	"github.com/bedel-mcp/bedel/server/gateway"
+	"github.com/bedel-mcp/bedel/server/policy"
 )
 
 // The meta-tools, which every key has.
 const (
-	Find   = "moodle_find_tools"
-	Schema = "moodle_tool_schema"
-	Run    = "moodle_run_tool"
+	Find   = policy.FindTool
+	Schema = policy.SchemaTool
+	Run    = policy.RunTool
 )
 
 // Tool is a listed tool.
