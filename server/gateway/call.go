@@ -43,7 +43,7 @@ type Call struct {
 	notes    []string
 	concerns []string
 	images   []Image
-	// courses are those of the files that the call read, for the audit.
+	// courses are those that the call has named or read so far, for the audit.
 	courses []int64
 	// foreseen and caveats are for the preview: the cells that the call asks for,
 	// and what will not be reversible.
@@ -187,7 +187,7 @@ func (c *Call) recorded(ctx context.Context, work func(context.Context) error) e
 		defer cancel()
 	}
 	err := guarded(ctx, c, work)
-	record.Courses = append(record.Courses, c.courses...)
+	record.Courses = c.touch(record.Courses...)
 	record.Duration, record.Outcome = time.Since(record.At), audit.OK
 	if err != nil {
 		record.Outcome, record.Detail = audit.Failed, detail(err)
@@ -213,11 +213,29 @@ func (c *Call) record(ctx context.Context) audit.Record {
 	if c.Effect != catalog.Read {
 		r.Arguments = redact.Arguments(c.Args)
 	}
-	var err error
-	if r.Courses, err = c.Session.Reach.Inventory.Scope.Courses(ctx, c.Entry.Function, c.Args); err != nil {
+	r.Courses = c.touch(c.namedCourses(ctx)...)
+	return r
+}
+
+// namedCourses returns the courses that the call's arguments lead to.
+func (c *Call) namedCourses(ctx context.Context) []int64 {
+	courses, err := c.Session.Reach.Inventory.Scope.Courses(ctx, c.Entry.Function, c.Args)
+	if err != nil {
 		c.Session.gateway.config.Logger.WarnContext(ctx, "could not tell a call's courses for the audit", "tool", c.Entry.Name, "error", err)
 	}
-	return r
+	return courses
+}
+
+// touch adds to the call's courses, and returns them all in rising order.
+func (c *Call) touch(courses ...int64) []int64 {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.courses = union(c.courses, courses)
+	return c.courses
+}
+
+func union(a, b []int64) []int64 {
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b))))
 }
 
 const maxDetail = 1000

@@ -78,9 +78,7 @@ func (c *Call) confineFile(ctx context.Context, f moodleFile) error {
 		return fmt.Errorf("finding the file's course: %w", err)
 	}
 	if course != 0 {
-		c.mu.Lock()
-		c.courses = append(c.courses, course)
-		c.mu.Unlock()
+		c.touch(course)
 	}
 	if len(allowed) == 0 {
 		return nil

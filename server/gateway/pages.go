@@ -60,7 +60,7 @@ func (s *Session) continued(ctx context.Context, req *Request) (Result, error) {
 	start := time.Now()
 	page, err := s.page(ctx, req)
 	if err != nil {
-		s.recordUnsent(req, start, audit.Refused, err)
+		s.recordUnsent(req, start, nil, audit.Refused, err)
 		return Result{}, err
 	}
 	r := s.record(req.Tool)

@@ -107,12 +107,12 @@ func (s *Session) run(ctx context.Context, req *Request) (Result, error) {
 	}
 	switch {
 	case err != nil:
-		s.recordUnsent(req, start, audit.Refused, err)
+		s.recordUnsent(req, start, coursesOf(ctx, calls), audit.Refused, err)
 		return Result{}, err
 	case preview != nil && preview.Effect == catalog.Read && !preview.Destructive:
 		return Result{Preview: preview}, nil
 	case preview != nil:
-		s.recordUnsent(req, start, audit.Previewed, nil)
+		s.recordUnsent(req, start, coursesOf(ctx, calls), audit.Previewed, nil)
 		return preview.result()
 	}
 	return s.present(ctx, req, s.executeAll(ctx, calls))
@@ -235,13 +235,23 @@ func (s *Session) forEach(n int, work func(i int)) {
 	_ = group.Wait() // No work returns an error.
 }
 
+// coursesOf returns the courses of those calls whose arguments were accepted.
+func coursesOf(ctx context.Context, calls []*Call) (courses []int64) {
+	for _, c := range calls {
+		if c != nil {
+			courses = union(courses, c.touch(c.namedCourses(ctx)...))
+		}
+	}
+	return courses
+}
+
 const maxToolName = 200
 
 // recordUnsent records a request of which nothing reached Moodle. Arguments
 // that were never validated may be anything, so they are not kept.
-func (s *Session) recordUnsent(req *Request, start time.Time, how audit.Outcome, err error) {
+func (s *Session) recordUnsent(req *Request, start time.Time, courses []int64, how audit.Outcome, err error) {
 	r := s.record(clip(req.Tool, maxToolName))
-	r.At, r.Duration, r.Outcome = start, time.Since(start), how
+	r.At, r.Duration, r.Courses, r.Outcome = start, time.Since(start), courses, how
 	if entry, ok := s.Reach.Inventory.Entry(req.Tool); ok {
 		r.Effect = entry.Effect.String()
 	}

@@ -76,6 +76,9 @@ func (c *Call) inner(ctx context.Context, function string, args map[string]any, 
 		return nil, err
 	}
 	inner.parent = c
+	if root := c.root(); inv.IsBuiltin(root.Entry.Name) {
+		root.touch(inner.namedCourses(ctx)...)
+	}
 	return inner, nil
 }
 

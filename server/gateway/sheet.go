@@ -27,6 +27,7 @@ func (c *Call) Sheet(ctx context.Context, req Request) (shape.Sheet, error) {
 		return shape.Sheet{}, errNotRead
 	}
 	outcomes := s.executeAll(ctx, calls)
+	c.touch(calls[0].touch()...)
 	if err := outcomes[0].err; err != nil {
 		return shape.Sheet{}, err
 	}
