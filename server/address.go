@@ -2,6 +2,7 @@ package server
 
 import (
 	"errors"
+	"fmt"
 	"net"
 	"net/http"
 	"net/netip"
@@ -30,6 +31,9 @@ var Loopback = []string{"127.0.0.0/8", "::1"}
 // empty.
 func NewAddress(listener net.Addr, publicURL string, trustedProxies []string) (Address, error) {
 	a := Address{TrustedProxies: trustedProxies, Public: publicURL != ""}
+	if err := gin.New().SetTrustedProxies(trustedProxies); err != nil {
+		return a, fmt.Errorf("--trusted-proxies takes addresses and networks, such as 10.0.0.5,192.168.0.0/24: %w", err)
+	}
 	if !a.Public {
 		local := *listener.(*net.TCPAddr)
 		if local.IP.IsUnspecified() {

@@ -28,6 +28,7 @@ func auditCommand() *cobra.Command {
 			if filter.Since, err = parseSince(since); err != nil {
 				return err
 			}
+			filter.Tool = strings.ToLower(strings.TrimSpace(filter.Tool))
 			if filter.Outcome = audit.Outcome(strings.ToLower(outcome)); outcome != "" && !slices.Contains(audit.Outcomes, filter.Outcome) {
 				return fmt.Errorf("--outcome is one of %v", audit.Outcomes)
 			}

@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -50,6 +51,10 @@ func (k *keyCommands) create() *cobra.Command {
 		Short: "Make a key and print it, this once",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
+			// An unset shell variable must not swap a narrow service for a whole role's.
+			if cmd.Flags().Changed("token") && strings.TrimSpace(spec.Token) == "" {
+				return errors.New("--token is empty: give a Moodle token, or leave it out to have one made")
+			}
 			if spec.Expires, err = keys.ParseExpiry(expires, time.Now()); err != nil {
 				return err
 			}
@@ -123,7 +128,10 @@ func (k *keyCommands) edit() *cobra.Command {
 				return fmt.Errorf("say what to change: see `%s --help`", cmd.CommandPath())
 			}
 			return k.withServer(cmd, func(ctx context.Context, s *server.Server) error {
-				key, err := s.Keys.Edit(ctx, args[0], change)
+				key, err := s.Keys.Find(ctx, args[0])
+				if err == nil {
+					key, err = s.Keys.Edit(ctx, key.ID, change)
+				}
 				return k.print(cmd, key, err)
 			})
 		},
@@ -152,7 +160,11 @@ func (k *keyCommands) rotate() *cobra.Command {
 				return err
 			}
 			return k.withServer(cmd, func(ctx context.Context, s *server.Server) error {
-				issued, err := s.Keys.Rotate(ctx, args[0], until)
+				key, err := s.Keys.Find(ctx, args[0])
+				if err != nil {
+					return err
+				}
+				issued, err := s.Keys.Rotate(ctx, key.ID, until)
 				if issued.ID == "" {
 					return err
 				}
@@ -172,7 +184,10 @@ func (k *keyCommands) revoke() *cobra.Command {
 		RunE: func(cmd *cobra.Command, args []string) error {
 			// First without Moodle, so that the key stops even if the site is down.
 			err := k.withStore(cmd, func(ctx context.Context, _ *store.Store, r *keys.Registry) error {
-				key, err := r.Revoke(ctx, args[0])
+				key, err := r.Find(ctx, args[0])
+				if err == nil {
+					key, err = r.Revoke(ctx, key.ID)
+				}
 				return k.print(cmd, key, err)
 			})
 			if err != nil {
@@ -194,7 +209,10 @@ func (k *keyCommands) setStatus(name, short string, set func(*keys.Registry, con
 		Args:  cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return k.withStore(cmd, func(ctx context.Context, _ *store.Store, r *keys.Registry) error {
-				key, err := set(r, ctx, args[0], keys.Administrator)
+				key, err := r.Find(ctx, args[0])
+				if err == nil {
+					key, err = set(r, ctx, key.ID, keys.Administrator)
+				}
 				return k.print(cmd, key, err)
 			})
 		},

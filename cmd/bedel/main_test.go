@@ -18,6 +18,8 @@ import (
 	"github.com/bedel-mcp/bedel/internal/cli"
 	"github.com/bedel-mcp/bedel/internal/moodletest"
 	"github.com/bedel-mcp/bedel/internal/tsclient"
+	"github.com/bedel-mcp/bedel/server/keys"
+	"github.com/bedel-mcp/bedel/server/servertest"
 )
 
 // output is a stream that a running command writes while a test reads it.
@@ -157,6 +159,27 @@ func TestServeARealMoodle(t *testing.T) {
 	}
 }
 
+func TestAKeyCanStandInForItsID(t *testing.T) {
+	b := servertest.Demo(t)
+	t.Setenv("BEDEL_STATE", b.Store.Dir)
+	old, err := b.Keys.Create(t.Context(), keys.Spec{User: "teacher"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	current, err := b.Keys.Rotate(t.Context(), old.ID, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if _, stderr, code := bedel(t, "key", "revoke", old.JWT); code != 2 || !strings.Contains(stderr, "rotated") || !strings.Contains(stderr, old.ID) {
+		t.Errorf("revoking by the replaced key exited with %d: %s", code, stderr)
+	}
+	for _, step := range [][2]string{{"suspend", "suspended"}, {"resume", "active"}, {"revoke", "revoked"}} {
+		if got := mustBedel(t, "key", step[0], current.JWT); !strings.Contains(got, old.ID) || !strings.Contains(got, step[1]) {
+			t.Errorf("%s printed:\n%s", step[0], got)
+		}
+	}
+}
+
 func TestEachFailureToStartIsOneClearLine(t *testing.T) {
 	busy, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
@@ -175,6 +198,9 @@ func TestEachFailureToStartIsOneClearLine(t *testing.T) {
 		{"database", []string{"serve", "--catalog", "../../gen/catalog.json", "--moodle-url", "http://127.0.0.1:9",
 			"--moodle-db", "mysql://u:hunter2@/m?socket=" + empty + "/none.sock"}},
 		{"must be an origin", []string{"serve", "--moodle", empty, "--public-url", "bedel.example.edu"}},
+		{"--trusted-proxies", []string{"serve", "--moodle", empty, "--trusted-proxies", "proxy.example.edu"}},
+		{"--token is empty", []string{"key", "create", "--user", "maria", "--token", ""}},
+		{`unknown command "revok"`, []string{"key", "revok", "abc"}},
 		{"there is no state", []string{"key", "list"}},
 	} {
 		_, stderr, code := bedel(t, append(test.args, "--state", t.TempDir())...)

@@ -33,6 +33,9 @@ func Run(ctx context.Context, root *cobra.Command, args []string, stdin io.Reade
 	root.SetErr(stderr)
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error { return flagsFromEnv(cmd.Flags()) }
+	for _, cmd := range root.Commands() {
+		refuseUnknown(cmd)
+	}
 	err := root.ExecuteContext(ctx)
 	if err == nil {
 		return 0
@@ -42,6 +45,15 @@ func Run(ctx context.Context, root *cobra.Command, args []string, stdin io.Reade
 		return 1
 	}
 	return 2
+}
+
+// refuseUnknown makes a mistyped subcommand an error. Below the root, cobra
+// would print the help and succeed, as if `key revok ID` had worked.
+func refuseUnknown(group *cobra.Command) {
+	if group.HasSubCommands() && !group.Runnable() {
+		group.Args = cobra.NoArgs
+		group.RunE = func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
+	}
 }
 
 // Finding is the negative answer of a command that itself worked, such as a

@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"fmt"
 	"strings"
 	"time"
 
@@ -35,13 +36,18 @@ func NewRegistry(ctx context.Context, st *store.Store) (*Registry, error) {
 func (r *Registry) Get(ctx context.Context, id string) (Key, error) { return get(ctx, r.byID, id) }
 
 // Find is [Registry.Get] for text that may also be the key's own JWT, as
-// BEDEL_KEY is.
+// BEDEL_KEY is, or a key that was found where it should not be.
 func (r *Registry) Find(ctx context.Context, text string) (Key, error) {
 	var claims jwt.RegisteredClaims
-	if r.store.Secret.Verify(strings.TrimSpace(text), Audience, &claims) == nil {
-		text, _, _ = strings.Cut(claims.ID, ".")
+	if r.store.Secret.Verify(strings.TrimSpace(text), Audience, &claims) != nil {
+		return r.Get(ctx, text)
 	}
-	return r.Get(ctx, text)
+	id, serial, _ := strings.Cut(claims.ID, ".")
+	k, err := r.Get(ctx, id)
+	if err == nil && serial != k.serial {
+		return Key{}, fmt.Errorf("that key was rotated, and no longer works: the one that replaced it has the id %s", k.ID)
+	}
+	return k, err
 }
 
 func get(ctx context.Context, byID *sql.Stmt, id string) (Key, error) {
