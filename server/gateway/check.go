@@ -126,10 +126,12 @@ const (
 
 // Value is the content of a cell. Two values are equal if Stored is.
 type Value struct {
-	// Stored is exact, and is never shown.
+	// Stored is exact. It is shown only if the value is Long.
 	Stored string
 	// Shown is short, for people.
 	Shown string
+	// Long is set for a text of which Shown is only the start.
+	Long bool `json:",omitzero"`
 	// Extra is whatever else restoring needs, such as a text's format.
 	Extra int64 `json:",omitzero"`
 }

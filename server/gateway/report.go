@@ -84,10 +84,35 @@ func (e entry) row() Row {
 		Ref: e.Ref, Subject: subject(e.Name, e.Within), Field: e.Field,
 		Before: redact.Text(e.Before.Shown), After: redact.Text(e.After.Shown), Status: e.Status,
 	}
+	if e.Before.Long && e.After.Long && e.Before.Stored != e.After.Stored {
+		r.Before, r.After = whereTheyDiffer(redact.Text(e.Before.Stored), redact.Text(e.After.Stored))
+	}
 	if e.Status == Ignored || e.Status == Altered {
 		r.Asked = redact.Text(e.Wanted.Shown)
 	}
 	return r
+}
+
+// whereTheyDiffer quotes two long texts from just before their first difference.
+func whereTheyDiffer(before, after string) (string, string) {
+	const lead, length = 20, 80
+	a, b := []rune(before), []rune(after)
+	start := 0
+	for start < min(len(a), len(b)) && a[start] == b[start] {
+		start++
+	}
+	start = max(start-lead, 0)
+	quote := func(text []rune) string {
+		passage := strings.Join(strings.Fields(string(text[start:min(start+length, len(text))])), " ")
+		if start > 0 {
+			passage = "…" + passage
+		}
+		if start+length < len(text) {
+			passage += "…"
+		}
+		return fmt.Sprintf(`"%s" (%d characters)`, passage, len(text))
+	}
+	return quote(a), quote(b)
 }
 
 func rowsOf(entries []entry) []Row {

@@ -115,9 +115,9 @@ func (c *Call) chooseUndone(entries []entry, now map[Ref]Thing) error {
 		}
 		switch {
 		case value.Stored == e.Before.Stored, e.Guard && e.Status == followed:
-		case e.Mode == Derived:
+		case e.Mode == Derived && value.Stored == e.After.Stored:
 			c.undo.entries = append(c.undo.entries, e)
-		case !c.Session.gateway.restorable(e):
+		case e.Mode != Derived && !c.Session.gateway.restorable(e):
 			c.caveats = append(c.caveats, fmt.Sprintf("%s cannot be put back, and stays %s.", about, value.Shown))
 		case value.Stored != e.After.Stored:
 			conflicts = append(conflicts, conflict)

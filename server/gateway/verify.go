@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/bedel-mcp/bedel/gen/rest"
 	"github.com/bedel-mcp/bedel/generator/catalog"
 	"github.com/bedel-mcp/bedel/server/shape"
 )
@@ -44,13 +45,15 @@ func (c *Call) verified(ctx context.Context, work func(context.Context) error) e
 	}
 	c.job.add(s, c.root())
 	err := guarded(ctx, c, work)
+	_, answered := errors.AsType[*rest.Error](err)
+	unfinished := errors.Is(err, rest.ErrOutcomeUnknown) && !answered
 
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), readBackTime)
 	defer cancel()
 	readErr := guarded(ctx, c, func(ctx context.Context) error {
 		after, err := c.read(ctx, p.refs)
 		if err == nil {
-			s.Entries = p.compare(after)
+			s.Entries = p.compare(after, unfinished)
 		}
 		return err
 	})
@@ -62,8 +65,9 @@ func (c *Call) verified(ctx context.Context, work func(context.Context) error) e
 	return err
 }
 
-// compare says what became of each watched cell.
-func (p *Plan) compare(after map[Ref]Thing) []entry {
+// compare says what became of each watched cell. If Moodle may still be at work,
+// a cell that has not changed yet proves nothing.
+func (p *Plan) compare(after map[Ref]Thing, unfinished bool) []entry {
 	var entries []entry
 	for _, ref := range p.refs {
 		thing, seen := after[ref]
@@ -77,7 +81,7 @@ func (p *Plan) compare(after map[Ref]Thing) []entry {
 				e.Status = followed
 			case !asked && (same || !seen || cell.Mode == Context):
 				continue
-			case !seen:
+			case !seen, asked && unfinished && same && !granted:
 				e.Status, e.After = Unverified, w.value
 			case !asked && cell.Mode == Derived:
 				e.Status = followed

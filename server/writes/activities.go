@@ -57,7 +57,7 @@ func (a *activity) thing(cells ...gateway.Cell) *gateway.Thing {
 func activityOf(ctx context.Context, c *gateway.Call, cmid int64) (*activity, error) {
 	answer, err := ask(ctx, c, getModule, object{"cmid": cmid})
 	if err != nil || at(answer, "cm", "visible") == nil {
-		return nil, err
+		return nil, wrongID(err, "there is no activity with the cmid %d: %s lists them, and a cmid is not the instance id", cmid, getContents)
 	}
 	a := &activity{}
 	a.modname, _ = at(answer, "cm", "modname").(string) // Moodle has validated it as a component's name.

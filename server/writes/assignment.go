@@ -40,7 +40,7 @@ func classOf(ctx context.Context, c *gateway.Call, id int64) (*class, error) {
 		k := &class{id: id, students: map[int64]string{}}
 		err := k.list(ctx, c, 0)
 		if err != nil {
-			return nil, err
+			return nil, wrongID(err, "there is no assignment %d: give the id from mod_assign_get_assignments, not the cmid", id)
 		}
 		k.assignSettings, err = queryOne[assignSettings](ctx, c, `
 			SELECT a.name, a.course, a.grade, a.teamsubmission, a.teamsubmissiongroupingid, a.markingworkflow, a.attemptreopenmethod, a.maxattempts,

@@ -181,8 +181,13 @@ func readGroup(ctx context.Context, c *gateway.Call, ref gateway.Ref) (*gateway.
 	if err != nil || len(group) == 0 {
 		return nil, err
 	}
+	size, err := queryOne[int64](ctx, c, `SELECT (`+namedGroups.contents+`) FROM {groups} g WHERE g.id = ?`, ref.ID)
+	if err != nil {
+		return nil, err
+	}
 	course, err := courseName(ctx, c, ref.In)
-	return &gateway.Thing{Name: fmt.Sprintf("group %q", group["name"]), Within: course, Cells: groupSettings.cells(c, group)}, err
+	cells := append(groupSettings.cells(c, group), fact(contentsField, integer(size)))
+	return &gateway.Thing{Name: fmt.Sprintf("group %q", group["name"]), Within: course, Cells: cells}, err
 }
 
 func restoreGroups(_ *gateway.Call, targets []gateway.Target) []gateway.Write {
@@ -212,6 +217,11 @@ func planGroupUpdate(ctx context.Context, c *gateway.Call, p *gateway.Plan) erro
 		if row["name"] = name; name != group["name"] {
 			if err := namedGroups.checkName(ctx, c, p, ref.In, ref.ID, name, taken); err != nil {
 				return err
+			}
+		}
+		for _, fixed := range []string{"visibility", "participation"} {
+			if row[fixed] != nil && argument(row[fixed]) != group[fixed] && now.Value(contentsField) != integer(0) {
+				p.Refuse(ref, "Moodle does not change the %s of a group that has members", fixed)
 			}
 		}
 		groupSettings.want(c, p, ref, now, row, "id")

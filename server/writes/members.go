@@ -49,7 +49,7 @@ func memberCheck(function string, member bool, pitfalls ...string) gateway.Check
 func readMembers(ctx context.Context, c *gateway.Call, refs []gateway.Ref) (map[gateway.Ref]gateway.Thing, error) {
 	lists, err := group.GetGroupMembers(ctx, c, group.GetGroupMembersParams{GroupIDs: []int64{refs[0].In}})
 	if err != nil {
-		return nil, err
+		return nil, wrongID(err, "there is no group %d: %s lists them", refs[0].In, getGroups)
 	}
 	inside := map[int64]bool{}
 	for _, list := range lists {

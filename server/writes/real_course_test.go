@@ -116,6 +116,7 @@ func groups(k *class) {
 	k.teacher.refused(gateway.UndoTool, undoing(k.t, made), "changed since")
 	k.teacher.undo(joined)
 	k.teacher.refused("core_group_update_groups", `{"groups":[{"id":`+id+`,"name":"Blue"}]}`, "already has")
+	k.teacher.refused("core_group_update_groups", `{"groups":[{"id":$red,"name":"Red","visibility":"3"}]}`, "a group that has members")
 	k.teacher.undo(k.teacher.do("core_group_update_groups", `{"groups":[{"id":`+id+`,"name":"Lime","description":"x"}]}`, `"Green" → "Lime"`))
 	k.teacher.undo(made)
 	k.holds("", green)
@@ -155,15 +156,26 @@ func visibility(k *class) {
 	k.holds("", `SELECT id FROM {course_modules} WHERE course = $course AND visible = 0 UNION SELECT id FROM {course_sections} WHERE course = $course AND visible = 0`)
 }
 
-func richText(k *class) {
+// needsFullEdits skips the releases on which the plugin cannot save an activity.
+func (k *class) needsFullEdits() {
 	k.needs(updateModule)
+	if _, err := k.teacher.Call(k.t.Context(), updateModule, k.fill(`{"cmid":$label.cmid,"intro":"<p>Welcome</p>"}`)); err != nil && strings.Contains(err.Error(), "this release of Moodle") {
+		k.t.Skip(err)
+	}
+}
+
+func pageText(k *class) {
+	k.needsFullEdits()
 	const content = `SELECT content FROM {page} WHERE id = $page`
 	original := stored(k.t, k.Bedel, k.fill(content))
 	edit := func(text string) string { return `{"cmid":$page.cmid,"content":` + encode(text) + `}` }
-	k.teacher.undo(k.teacher.do(updateModule, edit(strings.Replace(original, "matter", "count", 1)), `"1 changed"`))
+	k.teacher.undo(k.teacher.do(updateModule, edit(strings.Replace(original, "matter", "count", 1)), `"1 changed"`, ">matter</b>", ">count</b>"))
 	k.teacher.undo(k.teacher.confirm(updateModule, edit("Cells **matter**"), "the embedded file cell.png", "language es", "bold", "looks like Markdown"))
 	k.holds(original, content)
+}
 
+func otherText(k *class) {
+	original := stored(k.t, k.Bedel, k.fill(`SELECT summary FROM {course} WHERE id = $course`))
 	k.teacher.undo(k.teacher.confirm("core_course_update_courses", `{"courses":[{"id":$course,"summary":"Cells"}]}`, "cell.png"))
 	k.holds(original, `SELECT summary FROM {course} WHERE id = $course`)
 	k.teacher.undo(k.teacher.confirm("mod_forum_update_discussion_post", `{"postid":$post,"message":"Read this"}`, "drops italics"))
@@ -172,7 +184,7 @@ func richText(k *class) {
 }
 
 func activityTypes(k *class) {
-	k.needs(updateModule)
+	k.needsFullEdits()
 	for _, name := range []string{"page", "label", "fresh", "book", "folder", "forum"} {
 		result := k.teacher.do(updateModule, `{"cmid":$`+name+`.cmid,"intro":"<p>New</p>"}`, `"1 changed"`)
 		k.teacher.undo(result)

@@ -36,10 +36,12 @@ func droppedGrades(k *class) {
 	k.holds("", `SELECT id FROM {assign_grades} WHERE assignment IN ($essay, $silent, $scaled, $rubric)`)
 
 	k.teacher.undo(k.teacher.do(saveGrade, oneGrade("$scaled", gradeRow("$ana", 3)), "no grade → Good"), "Good → no grade")
-	k.teacher.do(saveGrade, oneGrade("$silent", gradeRow("$ana", 50)), "no grade → 50")
+	k.teacher.refused(saveGrade, oneGrade(99999999, gradeRow("$ana", 50)), "there is no assignment 99999999", "not the cmid")
+	graded := k.teacher.do(saveGrade, oneGrade("$silent", gradeRow("$ana", 50)), "no grade → 50")
 	k.Moodle.Run(k.t, `<?php global $CFG; require_once("$CFG->libdir/gradelib.php");
 		grade_item::fetch(['itemmodule' => 'assign', 'iteminstance' => $input['silent']])->update_final_grade($input['ana'], 60);`, k.IDs, nil)
 	k.teacher.refused(saveGrade, oneGrade("$silent", gradeRow("$ana", 70)), "overridden in the gradebook")
+	k.teacher.refused(gateway.UndoTool, undoing(k.t, graded), "gradebook is now 60")
 }
 
 func feedback(k *class) {
@@ -163,7 +165,7 @@ func gradebook(k *class) {
 	k.holds("5", f(bookOf, "quiz", "$fresh"))
 }
 
-// TestThousandGradesAreUndoneExactly takes some minutes, all of them Moodle's.
+// TestThousandGradesAreUndoneExactly takes minutes, since Moodle saves each grade singly.
 func TestThousandGradesAreUndoneExactly(t *testing.T) {
 	if testing.Short() {
 		t.Skip("it saves 2,000 grades")

@@ -57,7 +57,7 @@ func TestOnMoodle(t *testing.T) {
 		{"teams and workflow", teamsAndWorkflow}, {"nothing leaks", nothingLeaks}, {"gradebook", gradebook},
 		{"assignment dates", assignmentDates}, {"flags", flags}, {"quiz overrides", quizOverrides}, {"calendar", calendar},
 		{"attempted quiz", attemptedQuiz}, {"submitting", submitting}, {"groups", groups}, {"enrolments", enrolments},
-		{"visibility", visibility}, {"rich text", richText}, {"activity types", activityTypes}, {"messages", messages},
+		{"visibility", visibility}, {"page text", pageText}, {"other text", otherText}, {"activity types", activityTypes}, {"messages", messages},
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			k.t, k.teacher, k.tutor, k.ana = t, user{teacher.Key, t, k.fill}, user{tutor.Key, t, k.fill}, user{ana.Key, t, k.fill}

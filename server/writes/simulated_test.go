@@ -54,6 +54,16 @@ func TestAWriteThatMoodleIgnoresFails(t *testing.T) {
 	}
 }
 
+func TestAWriteThatMoodleMayStillFinishIsNotCalledUnapplied(t *testing.T) {
+	s := simulated(t)
+	args := oneGrade(s.assignment, gradeRow(s.ana, 5))
+	restore := s.Demo.Answer(saveGrade, `<html>The gateway timed out</html>`)
+	message := s.teacher.refused(saveGrade, args, "no grade → 5 (not verified)")
+	restore()
+	s.teacher.do(saveGrade, args) // It lands after all.
+	s.teacher.undo(message, "5 → no grade")
+}
+
 func TestOtherWritesSayThatTheyAreNotVerified(t *testing.T) {
 	s := simulated(t)
 	forum := stored(t, s.Bedel, `SELECT MIN(id) FROM {forum} WHERE course = 2`)

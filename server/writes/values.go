@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/bedel-mcp/bedel/server/gateway"
+	"github.com/bedel-mcp/bedel/server/redact"
 )
 
 const (
@@ -35,12 +36,12 @@ func permanent(field string, value gateway.Value) gateway.Cell {
 func word(s string) gateway.Value { return gateway.Value{Stored: s, Shown: cmp.Or(s, none)} }
 
 func text(s string) gateway.Value {
-	shown := []rune(strings.Join(strings.Fields(s), " "))
+	shown := []rune(strings.Join(strings.Fields(redact.Text(s)), " "))
 	switch {
 	case s == "":
 		return word("")
 	case len(shown) > shownRunes:
-		return gateway.Value{Stored: s, Shown: `"` + string(shown[:shownRunes]) + `…" (` + strconv.Itoa(len([]rune(s))) + " characters)"}
+		return gateway.Value{Stored: s, Long: true, Shown: `"` + string(shown[:shownRunes]) + `…" (` + strconv.Itoa(len([]rune(s))) + " characters)"}
 	}
 	return gateway.Value{Stored: s, Shown: `"` + string(shown) + `"`}
 }

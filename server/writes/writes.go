@@ -10,9 +10,11 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"fmt"
 	"maps"
 	"reflect"
 	"slices"
+	"strings"
 
 	"github.com/bedel-mcp/bedel/gen/rest"
 	"github.com/bedel-mcp/bedel/generator/catalog"
@@ -54,6 +56,14 @@ func whereSimulated(check planner) planner {
 		}
 		return err
 	}
+}
+
+// wrongID puts a cause to Moodle's opaque answer for an id that it cannot find.
+func wrongID(err error, format string, args ...any) error {
+	if refusal, ok := errors.AsType[*rest.Error](err); ok && strings.HasPrefix(refusal.Code, "invalidrecord") {
+		return fmt.Errorf(format, args...)
+	}
+	return err
 }
 
 // plan makes a [gateway.Check]'s Plan from one that takes typed arguments.
