@@ -145,10 +145,10 @@ func (all settings) want(c *gateway.Call, p *gateway.Plan, ref gateway.Ref, now 
 		if !ok {
 			format = before.Extra
 		}
-		switch after := s.value(c, argument(value), format); {
-		case s.form == asRich:
+		switch after := s.value(c, argument(value), format); s.form {
+		case asRich:
 			wantText(p, ref, s.label, before, after)
-		case s.form == asText:
+		case asText:
 			// A plain name can hold translations too.
 			p.Want(ref, s.label, after)
 			warnOfLoss(p, ref, s.label, before, after)
