@@ -146,3 +146,16 @@ func startOfDay(day time.Time, loc *time.Location) time.Time {
 	_, offset := day.Add(-24 * time.Hour).In(loc).Zone()
 	return day.Add(-time.Duration(offset) * time.Second)
 }
+
+// AddDays returns the moment, days after t, at which the clocks of t's location
+// show the same time. If they show it twice that day it is the first. If they
+// skip it, it is the moment when they go forward, and exact is false.
+func AddDays(t time.Time, days int) (moved time.Time, exact bool) {
+	wall := time.Date(t.Year(), t.Month(), t.Day()+days, t.Hour(), t.Minute(), t.Second(), 0, time.UTC)
+	if times := occurrences(wall, t.Location()); len(times) > 0 {
+		return times[0], true
+	}
+	_, offset := wall.Add(-24 * time.Hour).In(t.Location()).Zone()
+	moved, _ = wall.Add(-time.Duration(offset) * time.Second).In(t.Location()).ZoneBounds()
+	return moved, false
+}
