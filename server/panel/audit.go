@@ -73,9 +73,13 @@ func (p *panel) showCall(c *gin.Context) error {
 	if len(found) != 1 {
 		return errNotFound
 	}
+	change, err := p.changeOf(ctx, found[0].ID)
+	if err != nil {
+		return err
+	}
 	arguments, err := json.Marshal(found[0].Arguments)
 	if err == nil {
-		ui.Render(c, http.StatusOK, callPage(found[0], p.courseOptions(ctx, found[0].Courses), indented(arguments)))
+		ui.Render(c, http.StatusOK, callPage(found[0], p.courseOptions(ctx, found[0].Courses), indented(arguments), change))
 	}
 	return err
 }

@@ -112,6 +112,7 @@ func (p *panel) routes() {
 	r.GET("/audit", handle(p.listCalls))
 	r.GET("/audit/export", handle(p.exportCalls))
 	r.GET("/audit/calls/:id", handle(p.showCall))
+	r.POST("/audit/calls/:id/undo", handle(p.undoCall))
 	r.GET("/audit/changes", handle(p.listChanges))
 	r.GET("/organisation", handle(p.listMembers))
 	r.POST("/organisation/invitations", handle(p.invite))
