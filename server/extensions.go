@@ -2,9 +2,11 @@ package server
 
 import (
 	"github.com/bedel-mcp/bedel/generator/catalog"
+	"github.com/bedel-mcp/bedel/server/edits"
 	"github.com/bedel-mcp/bedel/server/fast"
 	"github.com/bedel-mcp/bedel/server/gateway"
 	"github.com/bedel-mcp/bedel/server/implied"
+	"github.com/bedel-mcp/bedel/server/isolate"
 	"github.com/bedel-mcp/bedel/server/pluginsite"
 	"github.com/bedel-mcp/bedel/server/policy"
 	"github.com/bedel-mcp/bedel/server/reports"
@@ -21,6 +23,7 @@ func (s *Server) extensions() []gateway.Extension {
 	all = append(all, reports.Extensions()...)
 	all = append(all, pluginsite.Extensions(s.Files)...)
 	all = append(all, writes.Extensions()...)
+	all = append(all, edits.Extensions(s.Files, isolate.Limits{Time: s.Settings.Files.DocumentTime.Duration, Memory: s.Settings.Limits.ChildMemory.Bytes})...)
 	return all
 }
 

@@ -26,7 +26,7 @@ func (c *call) picture() string { return c.link("/theme/image.php/boost/core/1/u
 
 // courses returns the courses that meet an SQL condition.
 func (c *call) courses(where string, args ...any) []row {
-	courses := c.rows(`SELECT c.*, c.fullname AS displayname, c.category AS categoryid, COALESCE(k.name, '') AS categoryname, 1 AS summaryformat
+	courses := c.rows(`SELECT c.*, c.fullname AS displayname, c.category AS categoryid, COALESCE(k.name, '') AS categoryname
 		FROM {course} c LEFT JOIN {course_categories} k ON k.id = c.category WHERE `+where+` ORDER BY c.id`, args...)
 	for _, course := range courses {
 		course["enrollmentmethods"] = []any{"manual"}
@@ -78,7 +78,7 @@ func (c *call) contents(args row) any {
 	role := c.enter(args["courseid"], catalog.User, errCourse)
 	options := args.options()
 	differs := func(option string, v any) bool { return options[option] != nil && options[option] != fmt.Sprint(v) }
-	sections := slices.DeleteFunc(c.rows("SELECT *, 1 AS summaryformat, 1 AS uservisible FROM {course_sections} WHERE course = ? ORDER BY section", args["courseid"]),
+	sections := slices.DeleteFunc(c.rows("SELECT *, 1 AS uservisible FROM {course_sections} WHERE course = ? ORDER BY section", args["courseid"]),
 		func(s row) bool { return differs("sectionid", s["id"]) || differs("sectionnumber", s["section"]) })
 	for _, section := range sections {
 		var modules []row

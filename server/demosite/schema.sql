@@ -26,12 +26,12 @@ CREATE TABLE {course_categories} (id INTEGER PRIMARY KEY, name TEXT, idnumber TE
 CREATE TABLE {course} (id INTEGER PRIMARY KEY, category INT, shortname TEXT, fullname TEXT, summary TEXT DEFAULT '',
     idnumber TEXT DEFAULT '', format TEXT DEFAULT 'topics', visible INT DEFAULT 1, showgrades INT DEFAULT 1,
     groupmode INT DEFAULT 0, groupmodeforce INT DEFAULT 0, enablecompletion INT DEFAULT 0, relativedatesmode INT DEFAULT 0,
-    startdate INT DEFAULT 0, enddate INT DEFAULT 0, timemodified INT DEFAULT (unixepoch()));
+    startdate INT DEFAULT 0, enddate INT DEFAULT 0, timemodified INT DEFAULT (unixepoch()), summaryformat INT DEFAULT 1);
 CREATE TABLE {course_sections} (id INTEGER PRIMARY KEY, course INT, section INT, name TEXT, summary TEXT DEFAULT '',
-    visible INT DEFAULT 1, availability TEXT);
+    visible INT DEFAULT 1, availability TEXT, summaryformat INT DEFAULT 1);
 CREATE TABLE {modules} (id INTEGER PRIMARY KEY, name TEXT, visible INT DEFAULT 1);
 CREATE TABLE {course_modules} (id INTEGER PRIMARY KEY, course INT, module INT, instance INT, section INT,
-    visible INT DEFAULT 1, groupmode INT DEFAULT 0, groupingid INT DEFAULT 0, completion INT DEFAULT 0, deletioninprogress INT DEFAULT 0, availability TEXT);
+    visible INT DEFAULT 1, groupmode INT DEFAULT 0, groupingid INT DEFAULT 0, completion INT DEFAULT 0, deletioninprogress INT DEFAULT 0, availability TEXT, completionexpected INT DEFAULT 0);
 CREATE TABLE {page} (id INTEGER PRIMARY KEY, course INT, name TEXT, intro TEXT);
 CREATE TABLE {enrol} (id INTEGER PRIMARY KEY, courseid INT, enrol TEXT DEFAULT 'manual', name TEXT, status INT DEFAULT 0);
 CREATE TABLE {user_enrolments} (id INTEGER PRIMARY KEY AUTOINCREMENT, enrolid INT, userid INT, status INT DEFAULT 0,
@@ -43,7 +43,7 @@ CREATE TABLE {groups_members} (id INTEGER PRIMARY KEY, groupid INT, userid INT, 
 CREATE TABLE {assign} (id INTEGER PRIMARY KEY, course INT, name TEXT, intro TEXT, duedate INT DEFAULT 0, grade INT DEFAULT 100,
     allowsubmissionsfromdate INT DEFAULT 0, cutoffdate INT DEFAULT 0, timemodified INT DEFAULT (unixepoch()),
     teamsubmission INT DEFAULT 0, teamsubmissiongroupingid INT DEFAULT 0, markingworkflow INT DEFAULT 0,
-    attemptreopenmethod TEXT DEFAULT 'none', maxattempts INT DEFAULT 1);
+    attemptreopenmethod TEXT DEFAULT 'none', maxattempts INT DEFAULT 1, blindmarking INT DEFAULT 0, revealidentities INT DEFAULT 0, gradingduedate INT DEFAULT 0);
 CREATE TABLE {assign_submission} (id INTEGER PRIMARY KEY, assignment INT, userid INT, status TEXT, timecreated INT,
     timemodified INT, groupid INT DEFAULT 0, attemptnumber INT DEFAULT 0, latest INT DEFAULT 1, UNIQUE (assignment, userid));
 CREATE TABLE {assignsubmission_onlinetext} (id INTEGER PRIMARY KEY, submission INT, onlinetext TEXT);
@@ -59,7 +59,7 @@ CREATE VIEW {assignfeedback_comments} AS
     JOIN {grade_grades} g ON g.itemid = i.id AND g.userid = a.userid;
 CREATE TABLE {grading_areas} (id INTEGER PRIMARY KEY, contextid INT, activemethod TEXT);
 CREATE TABLE {grading_definitions} (id INTEGER PRIMARY KEY, areaid INT, method TEXT, status INT);
-CREATE TABLE {assign_overrides} (id INTEGER PRIMARY KEY, assignid INT, groupid INT, userid INT, sortorder INT, duedate INT);
+CREATE TABLE {assign_overrides} (id INTEGER PRIMARY KEY, assignid INT, groupid INT, userid INT, sortorder INT, duedate INT, allowsubmissionsfromdate INT, cutoffdate INT);
 CREATE TABLE {grade_items} (id INTEGER PRIMARY KEY, courseid INT, categoryid INT, itemname TEXT, itemtype TEXT, itemmodule TEXT,
     iteminstance INT, itemnumber INT, idnumber TEXT, gradetype INT DEFAULT 1, grademin REAL DEFAULT 0, grademax REAL, scaleid INT,
     outcomeid INT, hidden INT DEFAULT 0, locked INT DEFAULT 0, needsupdate INT DEFAULT 0);

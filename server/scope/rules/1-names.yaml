@@ -51,6 +51,7 @@
     assignid assignmentid assignmentids: {kind: instance, module: assign, optional: true}
     quizid: {kind: instance, module: quiz, optional: true}
     forumid: {kind: instance, module: forum, optional: true}
+    skiplines: plain
 - functions: [moodle_file_to_draft]
   args:
     itemid: plain

@@ -1,0 +1,211 @@
+package edits
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/bedel-mcp/bedel/gen/moodle/assign"
+	"github.com/bedel-mcp/bedel/generator/catalog"
+	"github.com/bedel-mcp/bedel/server/fast"
+	"github.com/bedel-mcp/bedel/server/gateway"
+	"github.com/bedel-mcp/bedel/server/moodledb"
+)
+
+const (
+	listParticipants = "mod_assign_list_participants"
+	saveGrades       = "mod_assign_save_grades"
+	updateGrades     = "core_grades_update_grades"
+
+	noGrade = -1
+)
+
+// A target is the activity that gets the grades, with its students.
+type target struct {
+	cmid, course, instance, itemNumber int64
+	module, name                       string
+	grading
+	students     map[int64]*student
+	blind, teams bool
+	// present holds an assignment's grades for the latest attempts.
+	present map[int64]mark
+}
+
+// A mark is a student's grade and feedback.
+type mark struct {
+	grade    float64
+	feedback string
+}
+
+func (t *target) isAssignment() bool { return t.module == "assign" }
+
+func (t *target) markOf(s *student) mark {
+	if m, ok := t.present[s.id]; ok {
+		return m
+	}
+	return mark{grade: noGrade}
+}
+
+func findTarget(ctx context.Context, c *gateway.Call, args importArguments) (*target, error) {
+	if (args.CMID == 0) == (args.AssignmentID == 0) {
+		return nil, errors.New("give either the activity's cmid or an assignmentid. Moodle has no function that fills a manual gradebook item: import those under Grades in Moodle")
+	}
+	t := &target{itemNumber: args.ItemNumber}
+	err := c.Session.Site().DB.QueryRow(ctx, `SELECT cm.id, cm.course, cm.instance, m.name FROM {course_modules} cm JOIN {modules} m ON m.id = cm.module
+		WHERE cm.id = ? OR (m.name = 'assign' AND cm.instance = ? AND cm.instance > 0)`, args.CMID, args.AssignmentID).Scan(&t.cmid, &t.course, &t.instance, &t.module)
+	switch {
+	case errors.Is(err, moodledb.ErrNotFound):
+		return nil, errors.New("there is no such activity: core_course_get_contents lists a course's activities with their cmid")
+	case err != nil:
+		return nil, err
+	case t.isAssignment() && t.itemNumber != 0:
+		return nil, errors.New("an assignment has one grade: leave out itemnumber")
+	case t.isAssignment():
+		err = t.loadAssignment(ctx, c)
+	default:
+		err = t.loadGradeItem(ctx, c)
+	}
+	if err == nil && len(t.students) == 0 {
+		err = errors.New("there are no students here whom you can grade")
+	}
+	t.name = plainName(c, t.name)
+	return t, err
+}
+
+// participants returns those whom the user may grade in an assignment. Moodle
+// refuses anyone but a grader, and answers one who is kept to groups with nobody.
+func participants(ctx context.Context, c *gateway.Call, assignment, course int64) (map[int64]*student, error) {
+	students := map[int64]*student{}
+	list := func(group int64) error {
+		found, err := assign.ListParticipants(ctx, c, assign.ListParticipantsParams{AssignID: assignment, GroupID: group, OnlyIDs: new(true), IncludeEnrolments: new(false)})
+		for _, p := range found {
+			students[p.ID] = &student{id: p.ID, name: p.FullName, team: p.GroupID, keys: map[role]string{}}
+		}
+		return err
+	}
+	if err := list(0); err != nil || len(students) > 0 {
+		return students, err
+	}
+	var groups []int64
+	var group int64
+	err := scan(ctx, c, []any{&group}, func() { groups = append(groups, group) },
+		`SELECT g.id FROM {groups} g JOIN {groups_members} m ON m.groupid = g.id WHERE g.courseid = ? AND m.userid = ?`, course, c.Session.Key.UserID)
+	for _, group := range groups {
+		if err := list(group); err != nil {
+			return nil, err
+		}
+	}
+	return students, err
+}
+
+func (t *target) loadAssignment(ctx context.Context, c *gateway.Call) (err error) {
+	if t.students, err = participants(ctx, c, t.instance, t.course); err != nil {
+		return err
+	}
+	var points, blind, revealed int64
+	if err := c.Session.Site().DB.QueryRow(ctx, `SELECT name, grade, teamsubmission, blindmarking, revealidentities FROM {assign} WHERE id = ?`, t.instance).
+		Scan(&t.name, &points, &t.teams, &blind, &revealed); err != nil {
+		return err
+	}
+	if t.most, t.blind = float64(points), blind != 0 && revealed == 0; points < 0 {
+		if err := t.loadScale(ctx, c, -points); err != nil {
+			return err
+		}
+	}
+	type owner struct{ user, team int64 }
+	var o owner
+	var attempt int64
+	latest := map[owner]int64{}
+	if err := scan(ctx, c, []any{&o.user, &o.team, &attempt}, func() { latest[o] = attempt },
+		`SELECT userid, groupid, MAX(attemptnumber) FROM {assign_submission} WHERE assignment = ? GROUP BY userid, groupid`, t.instance); err != nil {
+		return err
+	}
+	var user int64
+	var m mark
+	t.present = map[int64]mark{}
+	return scan(ctx, c, []any{&user, &attempt, &m.grade, &m.feedback}, func() {
+		if o = (owner{user: user}); t.teams && t.students[user] != nil {
+			o = owner{team: t.students[user].team}
+		}
+		if attempt == latest[o] {
+			t.present[user] = m
+		}
+	}, `SELECT g.userid, g.attemptnumber, COALESCE(g.grade, -1), COALESCE(f.commenttext, '')
+		FROM {assign_grades} g LEFT JOIN {assignfeedback_comments} f ON f.grade = g.id WHERE g.assignment = ?`, t.instance)
+}
+
+func (t *target) loadScale(ctx context.Context, c *gateway.Call, id int64) error {
+	var items string
+	err := c.Session.Site().DB.QueryRow(ctx, `SELECT scale FROM {scale} WHERE id = ?`, id).Scan(&items)
+	for item := range strings.SplitSeq(items, ",") {
+		t.scale = append(t.scale, plainName(c, strings.TrimSpace(item)))
+	}
+	return err
+}
+
+// loadGradeItem takes the students from the class's grade report, which Moodle
+// shows only to those who may see all grades.
+func (t *target) loadGradeItem(ctx context.Context, c *gateway.Call) error {
+	found, err := fast.ClassGrades(ctx, c, t.course, 0)
+	if err != nil {
+		return err
+	}
+	var report struct {
+		UserGrades []struct {
+			UserID       int64
+			UserFullName string
+		}
+	}
+	whole, _ := found.(object)
+	if err := catalog.Bind(whole, &report); err != nil {
+		return err
+	}
+	t.students = map[int64]*student{}
+	for _, s := range report.UserGrades {
+		t.students[s.UserID] = &student{id: s.UserID, name: s.UserFullName, keys: map[role]string{}}
+	}
+	var scale sql.NullInt64
+	err = c.Session.Site().DB.QueryRow(ctx, `SELECT COALESCE(itemname, ''), grademin, grademax, CASE WHEN gradetype = 2 THEN scaleid END FROM {grade_items}
+		WHERE courseid = ? AND itemtype = 'mod' AND itemmodule = ? AND iteminstance = ? AND itemnumber = ?`, t.course, t.module, t.instance, t.itemNumber).
+		Scan(&t.name, &t.least, &t.most, &scale)
+	if errors.Is(err, moodledb.ErrNotFound) {
+		return fmt.Errorf("this %s has no gradebook item with itemnumber %d: gradereport_user_get_grade_items lists the items", t.module, t.itemNumber)
+	} else if err == nil && scale.Valid {
+		err = t.loadScale(ctx, c, scale.Int64)
+	}
+	return err
+}
+
+// roster indexes the students for a table with those columns. Like Moodle's own
+// grade import, it matches by fields that the site may not display.
+func (t *target) roster(ctx context.Context, c *gateway.Call, cols columns) (*roster, error) {
+	var id int64
+	var err error
+	if !t.blind {
+		var username, email, idNumber, first, last string
+		err = scan(ctx, c, []any{&id, &username, &email, &idNumber, &first, &last}, func() {
+			if s := t.students[id]; s != nil {
+				s.keys = map[role]string{byUsername: username, byEmail: email, byIDNumber: idNumber, byName: first + " " + last}
+			}
+		}, `SELECT id, username, email, idnumber, firstname, lastname FROM {user} WHERE id IN
+			(SELECT ue.userid FROM {user_enrolments} ue JOIN {enrol} e ON e.id = ue.enrolid WHERE e.courseid = ?)`, t.course)
+	}
+	if err == nil && t.isAssignment() && (t.blind || slices.Contains(slices.Collect(maps.Values(cols.students)), byParticipant)) {
+		var number string
+		err = scan(ctx, c, []any{&id, &number}, func() {
+			if s := t.students[id]; s != nil {
+				s.keys[byParticipant] = number
+			}
+		}, `SELECT userid, id FROM {assign_user_mapping} WHERE assignment = ?`, t.instance)
+	}
+	return newRoster(t.sorted(), t.blind), err
+}
+
+func (t *target) sorted() []*student {
+	return slices.SortedFunc(maps.Values(t.students), func(a, b *student) int { return cmp.Compare(a.id, b.id) })
+}
