@@ -89,7 +89,7 @@ func (g grading) onScale(cell string) (float64, error) {
 }
 
 var (
-	plainNumber = regexp.MustCompile(`^[-+]?(?:\d{1,15}(?:[.,]\d*)?|[.,]\d+)$`)
+	plainNumber = regexp.MustCompile(`^[-+]?(?:\d{1,15}(?:[.,]\d*)?|[.,]\d+)(?:e[-+]\d\d)?$`)
 	// thousands may be 1.234 or 1234.
 	thousands     = regexp.MustCompile(`^[-+]?[1-9]\d{0,2}[.,]\d{3}$`)
 	groupedNumber = regexp.MustCompile(`^[-+]?[1-9]\d{0,2}(?:(?:,\d{3})+\.\d+|(?:\.\d{3})+,\d+|(?:[ '’]\d{3})+[.,]\d+)$`)

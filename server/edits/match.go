@@ -170,7 +170,8 @@ func (c clue) contradicts(s *student) bool {
 	switch c.role {
 	case byName, byAnything:
 		known := fold(s.name + " " + s.keys[byName])
-		return !slices.ContainsFunc(fold(c.text), func(word string) bool { return len(word) > 2 && slices.Contains(known, word) })
+		shared := slices.DeleteFunc(fold(c.text), func(word string) bool { return !slices.Contains(known, word) })
+		return len(strings.Join(shared, "")) < 3 // Less is an initial, or a particle such as "de".
 	case byIDNumber, byAnyID:
 		return s.keys[byIDNumber] != ""
 	}
