@@ -8,11 +8,9 @@ import (
 	"testing"
 
 	"github.com/bedel-mcp/bedel/generator/catalog"
-	"github.com/bedel-mcp/bedel/server"
 	"github.com/bedel-mcp/bedel/server/gateway"
 	"github.com/bedel-mcp/bedel/server/keys"
 	"github.com/bedel-mcp/bedel/server/servertest"
-	"github.com/bedel-mcp/bedel/server/settings"
 )
 
 const (
@@ -192,9 +190,15 @@ func TestImportOnTheSimulatedSchool(t *testing.T) {
 }
 
 func TestWithoutThePlugin(t *testing.T) {
-	u := as(t, servertest.Demo(t, func(c *server.Config) {
-		c.Settings.Effects = map[string]settings.Effect{"local_mcpconnector_update_assign": {Effect: catalog.Never}}
-	}), keys.Spec{User: "teacher"})
+	b := servertest.Demo(t)
+	if err := b.Demo.Exec(t.Context(), `DELETE FROM {external_services_functions} WHERE functionname LIKE 'local_mcpconnector%'`); err != nil {
+		t.Fatal(err)
+	}
+	if err := b.Demo.Exec(t.Context(), `UPDATE {course_sections} SET summary = 'Cells'`); err != nil {
+		t.Fatal(err)
+	}
+	u := as(t, b, keys.Spec{User: "teacher"})
+	u.refused(editText, `{"courseid":2,"sectionnum":1,"find":"Cells","replace":"Genes"}`, "takes the plugin")
 	u.contains(u.Text(t, shiftDates, `{"courseid":2,"weeks":1}`), "Nothing was moved", "Food web poster", "takes the plugin")
 	u.refused(shiftDates, `{"courseid":2}`, "give days or weeks")
 	u.refused(shiftDates, `{"courseid":2,"days":1,"cmids":[]}`, "cmids")

@@ -59,7 +59,7 @@ var routeTable = map[string][]string{
 		"POST /catalogue/:name", "GET /suggest/:kind",
 		"GET /keys", "* /keys/new", "POST /keys/new/reach", "GET /keys/:id", "* /keys/:id/edit", "POST /keys/:id/edit/reach",
 		"POST /keys/:id/suspend", "POST /keys/:id/resume", "POST /keys/:id/rotate", "POST /keys/:id/revoke",
-		"GET /audit", "GET /audit/export", "GET /audit/calls/:id", "GET /audit/changes",
+		"GET /audit", "GET /audit/export", "GET /audit/calls/:id", "POST /audit/calls/:id/undo", "GET /audit/changes",
 		"GET /organisation", "POST /organisation/invitations", "POST /organisation/invitations/:id/withdraw",
 		"GET /organisation/members/:id", "POST /organisation/members/:id/role", "POST /organisation/members/:id/remove",
 		"* /organisation/sign-in", "GET /organisation/moodle", "* /organisation/tokens", "POST /organisation/tokens/:id/revoke",
