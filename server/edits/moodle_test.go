@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	contract "github.com/bedel-mcp/bedel/plugin-contract"
 	"github.com/bedel-mcp/bedel/server/gateway"
 	"github.com/bedel-mcp/bedel/server/keys"
 	"github.com/bedel-mcp/bedel/server/servertest"
@@ -147,7 +148,7 @@ func dates(k class) {
 		}
 		return strings.Join(times, ":")
 	}
-	const all = `SELECT NULLIF(a.allowsubmissionsfromdate, 0), a.duedate, NULLIF(a.cutoffdate, 0), NULLIF(a.gradingduedate, 0), f.extensionduedate FROM {assign} a
+	const all = `SELECT NULLIF(a.allowsubmissionsfromdate, 0), a.duedate, NULLIF(a.cutoffdate, 0), NULLIF(a.gradingduedate, 0), NULLIF(f.extensionduedate, 0) FROM {assign} a
 		LEFT JOIN {assign_user_flags} f ON f.assignment = a.id AND f.userid = ? WHERE a.course = ? AND a.duedate > 0 ORDER BY a.id`
 	before := at("03-01 09:00", "03-20 17:00", "03-23 17:00", "03-22 18:30") + " " + at("02-10 12:00")
 	for _, c := range [][3]string{
@@ -177,6 +178,10 @@ func texts(k class) {
 	edit(f(`"courseid":%d`, k.id["course"]), `SELECT summary FROM {course} WHERE id = ?`, k.id["course"])
 	k.needPlugin()
 	edit(f(`"courseid":%d,"sectionnum":1`, k.id["course"]), `SELECT summary FROM {course_sections} WHERE course = ? AND section = 1`, k.id["course"])
+	if !contract.EditsModules(k.b.Site.Catalog()) {
+		k.refused(editText, f(`{"cmid":%d,"find":"Friday","replace":"Monday"}`, k.id["Page"]), "a fault in this release")
+		return
+	}
 	edit(f(`"cmid":%d`, k.id["Page"]), `SELECT content FROM {page} WHERE id = ?`, k.id["page"])
 	k.holds("leaf.png", `SELECT f.filename FROM {files} f JOIN {context} x ON x.id = f.contextid WHERE x.contextlevel = 70 AND x.instanceid = ? AND f.filesize > 0`, k.id["Page"])
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/bedel-mcp/bedel/gen/moodle/course"
 	"github.com/bedel-mcp/bedel/generator/catalog"
+	contract "github.com/bedel-mcp/bedel/plugin-contract"
 	"github.com/bedel-mcp/bedel/server/gateway"
 	"github.com/bedel-mcp/bedel/server/moodledb"
 )
@@ -205,7 +206,9 @@ func moduleTexts(ctx context.Context, c *gateway.Call, args textArguments) (text
 		}
 		text.write = func(edited string) (gateway.Write, error) {
 			w := gateway.Write{Function: updateModule, Args: object{"cmid": cm.ID, column: edited}}
-			if column == "intro" {
+			if !contract.EditsModules(c.Session.Reach.Inventory.Catalog) {
+				return w, errors.New(contract.NoModuleEditing)
+			} else if column == "intro" {
 				w.Args["introformat"] = text.format
 			} else if text.format != formatHTML {
 				return w, fmt.Errorf("%s is not stored as HTML, and the plugin would mark it as HTML, which changes how all of it looks: edit it in Moodle", text.about)

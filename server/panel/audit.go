@@ -2,7 +2,6 @@ package panel
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"net/http"
 	"strings"
@@ -12,6 +11,7 @@ import (
 	"github.com/bedel-mcp/bedel/server/history"
 	"github.com/bedel-mcp/bedel/server/moodledb"
 	"github.com/bedel-mcp/bedel/server/panel/ui"
+	"github.com/bedel-mcp/bedel/server/shape"
 	"github.com/gin-gonic/gin"
 )
 
@@ -77,7 +77,7 @@ func (p *panel) showCall(c *gin.Context) error {
 	if err != nil {
 		return err
 	}
-	arguments, err := json.Marshal(found[0].Arguments)
+	arguments, err := shape.Marshal(found[0].Arguments)
 	if err == nil {
 		ui.Render(c, http.StatusOK, callPage(found[0], p.courseOptions(ctx, found[0].Courses), indented(arguments), change))
 	}

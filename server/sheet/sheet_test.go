@@ -144,8 +144,8 @@ func TestWorkbook(t *testing.T) {
 	check(t, "damaged", workbook(one+"<"), byEmail, "!cannot be read")
 	check(t, "cut short", workbook(one)[:200], byEmail, "!cannot be read")
 	small := byEmail
-	small.Limits.Memory = 48 << 20
-	check(t, "too large once unpacked", workbook(withCell(`t="inlineStr"><is><t>`+strings.Repeat("a", 64<<20)+`</t></is>`)), small, "!limit")
+	small.Limits.Memory = 32 << 20
+	check(t, "too large once unpacked", workbook(withCell(`t="inlineStr"><is><t>`+strings.Repeat("a", 24<<20)+`</t></is>`)), small, "!limit")
 }
 
 func FuzzText(f *testing.F) {
