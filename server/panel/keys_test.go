@@ -138,3 +138,23 @@ func TestAuditPagesAndExport(t *testing.T) {
 		owner.get("/audit/export"+bad).want(t, 422, `class="error"`)
 	}
 }
+
+func TestEveryToolHasAPage(t *testing.T) {
+	s := start(t)
+	owner := s.as(t, s.owner)
+	for _, e := range must(s.Gateway.Policy.Inventory(t.Context())).Entries {
+		owner.get("/catalogue/"+e.Name).want(t, 200, "</html>")
+	}
+}
+
+func TestAKeyCanBeStoppedWhileMoodleIsAway(t *testing.T) {
+	s := start(t)
+	owner, key := s.as(t, s.owner), s.Key(t, keys.Spec{User: "teacher", Courses: []string{"2"}})
+	check(t, s.Site.DB.Close())
+	owner.get("/").want(t, 200, "Failing")
+	owner.get("/keys/"+key.ID).want(t, 200, "id:2")
+	owner.post("/keys/"+key.ID+"/revoke").want(t, 303)
+	if k := must(s.Keys.Get(t.Context(), key.ID)); k.Status != keys.Revoked {
+		t.Errorf("the key is %s", k.Status)
+	}
+}

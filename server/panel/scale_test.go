@@ -1,16 +1,19 @@
 package panel_test
 
 import (
+	"log/slog"
+	"syscall"
 	"testing"
 	"time"
 
+	"github.com/bedel-mcp/bedel/server"
 	"github.com/bedel-mcp/bedel/server/keys"
 )
 
 // BenchmarkPages serves the lists from 10,000 keys and a million calls. The calls
 // fill the overview's 14 days with 40 tools, and one key made half of them.
 func BenchmarkPages(b *testing.B) {
-	s := start(b)
+	s := start(b, func(c *server.Config) { c.Logger = slog.New(slog.DiscardHandler) })
 	key := s.Key(b, keys.Spec{User: "teacher"})
 	const count = `WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < ?1) `
 	must(s.Store.Exec(count+`INSERT INTO access_keys (id, name, origin, user_id, username, limits, status, suspended_by, created_at, expires_at, serial, signed_until, token, minted_id, parent)
@@ -36,9 +39,18 @@ func BenchmarkPages(b *testing.B) {
 		{"audit-busy-key-other-user", "/audit?user=admin&key=" + key.ID},
 	} {
 		b.Run(page[0], func(b *testing.B) {
+			before := processorTime()
 			for b.Loop() {
 				owner.get(page[1]).want(b, 200)
 			}
+			b.ReportMetric((processorTime()-before).Seconds()*1000/float64(b.N), "cpu-ms/op")
 		})
 	}
+}
+
+// processorTime is this process's, which other work on the machine does not inflate.
+func processorTime() time.Duration {
+	var usage syscall.Rusage
+	must(0, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }
