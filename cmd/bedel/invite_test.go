@@ -54,7 +54,7 @@ func TestFirstOwnerAndInvitations(t *testing.T) {
 	if got := accept(t, mustBedel(t, "invite", "--reset", "Owner@example.org"), "", "/keys"); got != http.StatusOK {
 		t.Errorf("after a reset the owner got %d", got)
 	}
-	if _, _, again := serving(t, "serve"); linkPattern.MatchString(again) {
+	if mcpURL, _, again := serving(t, "serve"); statusWith(t, mcpURL, "") != http.StatusUnauthorized || linkPattern.MatchString(again) {
 		t.Errorf("a second run offers ownership: %s", again)
 	}
 }

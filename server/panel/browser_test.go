@@ -284,4 +284,8 @@ func (b tour) ownPages() {
 	b.Fill("[name=password]", "another long password")
 	b.Follow("form.stack button")
 	b.Expect("h1", "Keys")
+
+	b.Follow(".account button")
+	b.open(must(b.s.Members.LinkFor(ctx, members.Host, owner.ID, members.Entry)).URL(""))
+	b.Expect(".figures", "Active keys")
 }
