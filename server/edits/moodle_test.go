@@ -8,6 +8,7 @@ import (
 	"time"
 
 	contract "github.com/bedel-mcp/bedel/plugin-contract"
+	"github.com/bedel-mcp/bedel/server"
 	"github.com/bedel-mcp/bedel/server/gateway"
 	"github.com/bedel-mcp/bedel/server/keys"
 	"github.com/bedel-mcp/bedel/server/servertest"
@@ -25,8 +26,8 @@ type class struct {
 	id map[string]int
 }
 
-func seeded(t *testing.T, students int, plain bool) class {
-	b := servertest.Real(t)
+func seeded(t *testing.T, students int, plain bool, options ...servertest.Option) class {
+	b := servertest.Real(t, options...)
 	k := class{user: user{t: t, b: b}}
 	b.Moodle.Run(t, seedCourse, map[string]any{"students": students, "plain": plain, "text": storedHTML}, &k.id)
 	k.user = k.as("teacher")
@@ -197,6 +198,21 @@ func texts(k class) {
 	stale := k.preview(editText, page("Page", "a leaf", "a seed"))
 	k.run(k.preview(editText, page("Page", "hoja", "semilla")))
 	k.fails(stale, "differ from the preview's")
+}
+
+func TestAnImportStopsBetweenBatchesWhenTimeIsUp(t *testing.T) {
+	const limit = 15 * time.Second
+	k := seeded(t, 30, true, func(c *server.Config) { c.Settings.Limits.LongCallTime.Duration = limit })
+	content := "Name,Grade"
+	for i := 1; i <= 30; i++ {
+		content += f("\nS%d Pupil,%d", i, i)
+	}
+	args := k.sheet("Essay", content, "")
+	req, end := k.preview(importGrades, args), time.Now().Add(limit)
+	req.Progress = func(gateway.Progress) { time.Sleep(time.Until(end)) }
+	k.fails(req, "time limit", "saved, 25 rows: line 2-26", "not saved, 5 rows: line 27-31")
+	k.run(k.preview(importGrades, args, "for 5 students"), "27-31")
+	k.holds("465", `SELECT SUM(grade) FROM {assign_grades} WHERE assignment = ?`, k.id["essay"])
 }
 
 func TestAThousandRows(t *testing.T) {
