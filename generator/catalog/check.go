@@ -84,7 +84,7 @@ func (c *checker) node(n *Node, v any, needed bool) any {
 		if object, ok := asObject(v); ok {
 			return object
 		}
-		c.reject(v, "must be "+n.expected())
+		c.rejectAsObject(n, v)
 		return nil
 	}
 	return c.value(n, v)
@@ -93,7 +93,7 @@ func (c *checker) node(n *Node, v any, needed bool) any {
 func (c *checker) object(n *Node, v any, needed bool) any {
 	given, ok := asObject(v)
 	if !ok {
-		c.reject(v, "must be "+n.expected())
+		c.rejectAsObject(n, v)
 		return nil
 	}
 	before := c.faults

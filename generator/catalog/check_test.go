@@ -188,11 +188,12 @@ func TestCheckCapsItsReport(t *testing.T) {
 
 func TestCheckKeepsSecretsAndLongValuesOutOfErrors(t *testing.T) {
 	f := functionOf(valueNode("password", "alpha"), valueNode("enrolmentkey", "int"), valueNode("note", "text"),
-		listNode("data", objectNode("", valueNode("name", "raw"), valueNode("value", "alpha"))))
-	_, err := f.Check(mustParse(t, `{"password":"hunter2","enrolmentkey":"hunter2","passwrd":"hunter2",
+		listNode("data", objectNode("", valueNode("name", "raw"), valueNode("value", "alpha"))),
+		listNode("users", objectNode("", valueNode("password", "raw"))))
+	_, err := f.Check(mustParse(t, `{"users":"[{\"password\":\"hunter2\"","password":"hunter2","enrolmentkey":"hunter2","passwrd":"hunter2",
 		"data":{"quizpassword":"hunter2"},"note":"<b>hunter2 `+strings.Repeat("x", 100)+`"}`))
 	report, ok := errors.AsType[*catalog.ArgumentError](err)
-	if !ok || len(report.Problems) != 5 || strings.Contains(err.Error(), "hunter2") {
+	if !ok || len(report.Problems) != 6 || strings.Contains(err.Error(), "hunter2") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -124,6 +124,16 @@ func (r *reporter) reject(v any, rule string) {
 	r.list(rule)
 }
 
+// rejectAsObject reports a value that is not the object n. Text is never quoted:
+// it may be broken JSON, or a bare value, with a password in it.
+func (r *reporter) rejectAsObject(n *Node, v any) {
+	if _, isText := v.(string); isText {
+		r.report("must be " + n.expected() + " (got text)")
+	} else {
+		r.reject(v, "must be "+n.expected())
+	}
+}
+
 func (r *reporter) inSecret() bool {
 	return slices.ContainsFunc(r.path, func(s pathStep) bool { return secretName.MatchString(s.name) })
 }
