@@ -72,6 +72,8 @@ func TestFailures(t *testing.T) {
 		{"bad stored data", thrown("invalidresponse"), "site's stored data", "invalidresponse", 200, true},
 		{"site policy", thrown("sitepolicynotagreed"), "in a browser and accept", "sitepolicynotagreed", 200, false},
 		{"PHP error", `{"exception":"TypeError","message":"m"}`, "TypeError", "", 200, true},
+		{"a sentence as the code", `{"exception":"x","errorcode":"<div>Too short.</div><div>No digit.</div>","message":"error/<div>Too short.</div><div>No digit.</div>"}`,
+			": Too short. No digit.", "<div>Too short.</div><div>No digit.</div>", 200, false},
 		{"numeric code", `{"exception":"x","errorcode":7,"message":"m"}`, "(7)", "7", 200, false},
 		{"removed function", `{"exception":"x","errorcode":"invalidrecord","message":"table external_functions"}`, "no such function", "invalidrecord", 200, false},
 		{"wrong id", `{"exception":"x","errorcode":"invalidrecord","message":"table course"}`, "each id", "invalidrecord", 200, false},

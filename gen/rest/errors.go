@@ -1,9 +1,11 @@
 package rest
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/http"
+	"regexp"
 	"strings"
 )
 
@@ -29,6 +31,8 @@ type Error struct {
 	write bool
 }
 
+var lineTags = regexp.MustCompile(`(</?(div|p|br) ?/?>)+`)
+
 func (e *Error) Error() string {
 	var b strings.Builder
 	if e.Function != "" {
@@ -41,11 +45,12 @@ func (e *Error) Error() string {
 		}
 		return b.String() + "if the call covered other items, those were processed"
 	}
-	label := e.Code
-	if label == "" {
-		label = e.Exception
+	if _, tail, _ := strings.Cut(e.Message, "/"); tail == e.Code && strings.Contains(tail, " ") {
+		// A sentence was thrown in place of a code, and Moodle found no text for it.
+		b.WriteString(strings.TrimSpace(lineTags.ReplaceAllString(e.Code, " ")))
+	} else {
+		fmt.Fprintf(&b, "%s (%s)", e.Message, cmp.Or(e.Code, e.Exception))
 	}
-	fmt.Fprintf(&b, "%s (%s)", e.Message, label)
 	if e.DebugInfo != "" && !strings.Contains(e.Message, e.DebugInfo) {
 		b.WriteString(": " + e.DebugInfo)
 	}
