@@ -90,6 +90,7 @@ func TestMistakesAreRefusedBeforeMoodleIsCalled(t *testing.T) {
 	for args, want := range map[string]string{
 		`{"name":"core_enrol_get_users_courses","arguments":{"userid":7,"colour":"red"}}`:       "colour",
 		`{"name":"core_course_find_everything"}`:                                                "unknown function",
+		`{"name":"core_course_get_contents","arguments":[]}`:                                    "courseid is required",
 		`{"name":"moodle_find_tools"}`:                                                          "call it directly",
 		`{"name":"core_course_get_content"}`:                                                    "did you mean core_course_get_contents",
 		`{"name":"core_course_get_contents","courseid":2}`:                                      `inside "arguments"`,

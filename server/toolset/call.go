@@ -131,7 +131,8 @@ func runRequest(args map[string]any) (req gateway.Request, err error) {
 		return req, fmt.Errorf("%w\nThe function's own arguments go inside \"arguments\"", err)
 	}
 	req = gateway.Request{Tool: a.Name, Select: a.Select, Cursor: a.Cursor, JQ: a.JQ, Raw: a.Raw, Confirm: a.Confirm}
-	if arguments != nil {
+	// PHP and Lua clients cannot tell an empty object from an empty list.
+	if list, isList := arguments.([]any); arguments != nil && (!isList || len(list) > 0) {
 		if req.Arguments, err = object("arguments", arguments); err != nil {
 			return req, err
 		}
