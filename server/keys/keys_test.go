@@ -160,6 +160,35 @@ func TestBadSpecsNameTheirField(t *testing.T) {
 	}
 }
 
+func TestNoKeyIsMadeThatCouldNotWork(t *testing.T) {
+	b, ctx := servertest.Demo(t), t.Context()
+	token, err := b.Demo.Token(ctx, "teacher")
+	if err != nil {
+		t.Fatal(err)
+	}
+	change := func(statement string) {
+		t.Helper()
+		if err := b.Demo.Exec(ctx, statement); err != nil {
+			t.Fatal(err)
+		}
+	}
+	change(`UPDATE {user} SET suspended = 1 WHERE username = 'student1'`)
+	_, err = b.Keys.Create(ctx, keys.Spec{User: "student1"})
+	wantError(t, err, "is suspended")
+	var left int
+	if err := b.Site.DB.QueryRow(ctx, `SELECT COUNT(*) FROM {external_tokens} WHERE token <> ?`, token).Scan(&left); err != nil || left > 0 {
+		t.Errorf("%d tokens are left (%v)", left, err)
+	}
+
+	change(`UPDATE {external_tokens} SET validuntil = 100`)
+	_, err = b.Keys.Create(ctx, keys.Spec{Token: token})
+	wantError(t, err, "token expired")
+	change(`UPDATE {external_tokens} SET validuntil = 0, iprestriction = '192.0.2.1'`)
+	if _, err := b.Keys.Create(ctx, keys.Spec{Token: token}); err != nil {
+		t.Errorf("a token for another address was refused: %v", err)
+	}
+}
+
 func TestListsAsPeopleTypeThem(t *testing.T) {
 	b := servertest.Demo(t)
 	for _, typed := range [][]string{{"2,3"}, {"3 2"}, {"bio101; HIST201;"}, {"BIO101, 3", "2"}, {"2\r\n3\r\n"}} {

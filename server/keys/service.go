@@ -64,6 +64,10 @@ func (s *Service) Create(ctx context.Context, spec Spec) (Issued, error) {
 	}
 	s.setToken(&k, token)
 	jwt, err := s.sign(&k)
+	// The other parties act on what Moodle has just told them.
+	if err == nil && k.Origin == Administrator {
+		err = s.checkUsable(ctx, token)
+	}
 	if err == nil {
 		err = s.insert(ctx, &k)
 	}

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/netip"
+	"time"
 
 	"github.com/bedel-mcp/bedel/generator/catalog"
 	"github.com/bedel-mcp/bedel/server/site"
@@ -21,6 +23,24 @@ func (s *Service) mint(ctx context.Context, k Key) (site.Token, error) {
 		return site.Token{}, err
 	}
 	return s.site.Admin.MintToken(ctx, k.UserID, services[k.Role], "Bedel key "+k.ID)
+}
+
+// checkUsable refuses a token with which a new key would not work. IP
+// restrictions are left to each request.
+func (s *Service) checkUsable(ctx context.Context, token site.Token) error {
+	state, err := s.site.DB.Token(ctx, token.Secret)
+	if err != nil {
+		return err
+	}
+	state.IPRestriction = ""
+	for i := range state.Authorisations {
+		state.Authorisations[i].IPRestriction = ""
+	}
+	field := "user"
+	if token.ID == 0 {
+		field = "token"
+	}
+	return inField(field, state.Check(time.Now(), netip.Addr{}))
 }
 
 func (s *Service) setToken(k *Key, token site.Token) {
