@@ -104,7 +104,8 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	if err != nil {
 		return err
 	}
-	if err := s.Chat.Start(ctx, listener.Addr().String()); err != nil {
+	// Being stopped while starting is no failure.
+	if err := s.Chat.Start(ctx, listener.Addr().String()); err != nil && ctx.Err() == nil {
 		return err
 	}
 	ctx, stop := context.WithCancel(ctx)
