@@ -108,6 +108,20 @@ func TestDemo(t *testing.T) {
 	t.Run("TypeScript client", func(t *testing.T) { teacherCreatesGroup(t, mcpURL, key, "Field trip") })
 }
 
+func TestTheDemosChatHasOnlyARealModel(t *testing.T) {
+	if _, _, stderr := serving(t, "demo"); !strings.Contains(stderr, "chat needs a real model") {
+		t.Errorf("without a provider: %s", stderr)
+	}
+	t.Setenv("BEDEL_AI_KEY", "not-to-be-shown")
+	_, _, stderr := serving(t, "demo", "--ai-provider", "compatible", "--ai-url", "http://model.test", "--ai-model", "m")
+	if !strings.Contains(stderr, "uses m at http://model.test/v1") || strings.Contains(stderr, "not-to-be-shown") {
+		t.Errorf("with a provider: %s", stderr)
+	}
+	if _, stderr, code := bedel(t, "demo", "--listen", "127.0.0.1:0", "--ai-provider", "openai"); code != 2 || !strings.Contains(stderr, "name the model") {
+		t.Errorf("without a model: %d %s", code, stderr)
+	}
+}
+
 func TestServeARealMoodle(t *testing.T) {
 	moodle := moodletest.Open(t)
 	moodle.School(t)

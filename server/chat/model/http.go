@@ -1,16 +1,20 @@
 package model
 
 import (
+	"errors"
 	"net"
 	"net/http"
 	"net/url"
+	"strings"
 	"time"
 )
 
 // Client is how providers are reached. It follows no redirect, which would take
 // the conversation and the key to an address that nobody entered.
 var Client = &http.Client{
-	CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	CheckRedirect: func(*http.Request, []*http.Request) error {
+		return errors.New("the address redirects, which is never followed: enter the final one")
+	},
 	Transport: bounded{&http.Transport{
 		Proxy:               tunnel,
 		DialContext:         (&net.Dialer{Timeout: 15 * time.Second}).DialContext,
@@ -35,8 +39,13 @@ type bounded struct{ http.RoundTripper }
 
 func (b bounded) RoundTrip(req *http.Request) (*http.Response, error) {
 	resp, err := b.RoundTripper.RoundTrip(req)
-	if err == nil {
-		resp.Body = http.MaxBytesReader(nil, resp.Body, maxResponse)
+	if err != nil {
+		return nil, err
 	}
-	return resp, err
+	if resp.StatusCode == http.StatusOK && strings.HasPrefix(resp.Header.Get("Content-Type"), "text/html") {
+		resp.Body.Close()
+		return nil, errors.New("the address answers with a web page, not with the model's API")
+	}
+	resp.Body = http.MaxBytesReader(nil, resp.Body, maxResponse)
+	return resp, nil
 }

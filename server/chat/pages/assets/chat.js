@@ -11,7 +11,7 @@ function reveal() {
   if (part("approval")?.getBoundingClientRect().top < 0) part("approval").scrollIntoView();
 }
 
-function follow() {
+function follow(pause = 2000) {
   const events = new EventSource(chat.dataset.events);
   events.onmessage = ({ data }) => {
     const { state, html } = JSON.parse(data);
@@ -30,7 +30,7 @@ function follow() {
     if (atEnd) reveal();
   };
   // A browser tries again by itself, except after a proxy's error page.
-  events.onerror = () => events.readyState === EventSource.CLOSED && setTimeout(follow, 3000);
+  events.onerror = () => events.readyState === EventSource.CLOSED && setTimeout(follow, pause, 1.5 * pause);
 }
 
 async function upload(file) {
@@ -99,7 +99,7 @@ if (chat?.querySelector(".turn")) reveal();
 if (chat?.dataset.state === "running") follow();
 
 // What is saved is what was reviewed, so a changed choice is reviewed first.
-part("identity")?.addEventListener("change", () => (part("exposure").hidden = true));
+part("identity")?.addEventListener("change", () => (part("exposure").inert = true));
 // One provider's address is no use to another.
 part("ai")?.addEventListener("change", ({ target }) => {
   if (target.name === "provider") target.form.elements.url.value = target.defaultChecked ? target.form.elements.url.defaultValue : "";
