@@ -43,7 +43,7 @@ const faults = `[
 func (b *Browser) Look(name string) {
 	b.t.Helper()
 	for _, width := range []int64{375, 1280} {
-		Run(b, chromedp.EmulateViewport(width, 800))
+		Run(b, chromedp.EmulateViewport(width, 980))
 		if found := Run(b, chromedp.Evaluate[string](faults)); found != "" {
 			b.t.Errorf("%s at %d pixels: %s", name, width, found)
 		}

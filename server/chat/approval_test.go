@@ -144,6 +144,9 @@ func TestAPermissionIsNarrow(t *testing.T) {
 func TestACrashWhileAChangeIsSentNeverRepeatsIt(t *testing.T) {
 	r := simulated(t).on(chat.Anthropic)
 	ana := r.member("Ana", members.RoleMember)
+	if r.Store.Shared() {
+		t.Skip("the trigger is written for SQLite")
+	}
 	ana.say("Make it", calling(createGroup("Lab")))
 	// The trigger stops the engine's work where a crash after sending would.
 	must(r.Store.ExecContext(t.Context(), `CREATE TRIGGER crash BEFORE UPDATE ON chat_turns

@@ -271,7 +271,7 @@ func (b *tour) limits() {
 		check(b.t, b.r.Chat.Delete(b.t.Context(), other.ID, other.conversation))
 	}
 	// A slow machine must not let the minute pass.
-	must(b.r.Store.ExecContext(b.t.Context(), `UPDATE chat_sends SET at = at + 600000000 WHERE at IN (SELECT at FROM chat_sends ORDER BY at DESC LIMIT 10)`))
+	must(b.r.Store.ExecContext(b.t.Context(), `UPDATE chat_sends SET at = at + 600000000 WHERE at IN (SELECT at FROM (SELECT at FROM chat_sends ORDER BY at DESC LIMIT 10) latest)`))
 	if status := b.say("The eleventh"); status != 429 {
 		b.t.Errorf("got %d", status)
 	}

@@ -23,6 +23,7 @@ import (
 	"github.com/bedel-mcp/bedel/server/settings"
 	"github.com/bedel-mcp/bedel/server/site"
 	"github.com/bedel-mcp/bedel/server/store"
+	"github.com/bedel-mcp/bedel/server/store/storetest"
 )
 
 type reply = modeltest.Reply
@@ -62,6 +63,7 @@ type rig struct {
 	demo  *demosite.Demo
 	model *modeltest.Server
 	key   keys.Issued
+	dsn   string
 	stop  func()
 }
 
@@ -75,7 +77,7 @@ func simulated(t *testing.T) *rig {
 }
 
 func start(t *testing.T, link *site.Site) *rig {
-	r := &rig{t: t, model: modeltest.Start(t)}
+	r := &rig{t: t, model: modeltest.Start(t), dsn: storetest.DSN(t, storetest.Chosen())}
 	r.serve(link, t.TempDir(), "127.0.0.1:0")
 	r.key = must(r.Keys.Create(t.Context(), keys.Spec{User: "teacher", Name: "Staff room", Write: true}))
 	return r
@@ -83,7 +85,7 @@ func start(t *testing.T, link *site.Site) *rig {
 
 func (r *rig) serve(link *site.Site, dir, address string) {
 	ctx, cancel := context.WithCancel(r.t.Context())
-	st, listener := must(store.Open(ctx, dir)), must(net.Listen("tcp", address))
+	st, listener := must(store.OpenAt(ctx, dir, r.dsn)), must(net.Listen("tcp", address))
 	s := must(server.New(ctx, server.Config{Store: st, Site: link, Settings: settings.Default(), Logger: slog.New(slog.NewTextHandler(r.t.Output(), &slog.HandlerOptions{Level: slog.LevelError})),
 		Address: must(server.NewAddress(listener.Addr(), "", server.Loopback))}))
 	served, accepting := make(chan error), &watchedListener{Listener: listener, begun: make(chan struct{})}
@@ -123,8 +125,12 @@ func (l *watchedListener) hangUp() {
 	}
 }
 
-// image copies the state as a crash at this moment would leave it.
+// image copies the state as a crash at this moment would leave it. A database
+// server's is not copied, so the restart that follows is then an orderly one.
 func (r *rig) image() (dir string) {
+	if r.Store.Shared() {
+		return r.Store.Dir
+	}
 	dir = r.t.TempDir()
 	must(r.Store.ExecContext(r.t.Context(), `VACUUM INTO ?`, filepath.Join(dir, "bedel.db")))
 	check(r.t, os.WriteFile(filepath.Join(dir, "secret"), must(os.ReadFile(filepath.Join(r.Store.Dir, "secret"))), 0o600))

@@ -235,7 +235,7 @@ func (e *Engine) release(ctx context.Context, tx *sql.Tx, run string, account le
 func (e *Engine) pay(ctx context.Context, tx *sql.Tx, plan ledger.Plan, d *draft, t *Turn, step Step) error {
 	plan.Rates = d.Rates
 	cost, err := e.Ledger.Charge(ctx, tx, plan, d.Account, d.Usage)
-	t.Usage, t.Cost = t.Usage.Add(d.Usage), t.Cost+cost
+	t.Usage, t.Cost = t.Usage.Add(d.Usage.Plausible()), t.Cost+cost
 	if step.Text != "" || len(step.Calls) > 0 {
 		t.Steps = append(t.Steps, step)
 	}

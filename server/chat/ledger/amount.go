@@ -47,15 +47,12 @@ func ParseAmount(text string) (Amount, error) {
 // Rates are the prices of a million tokens of each kind.
 type Rates struct{ Input, Output, CacheRead, CacheWrite Amount }
 
-// MaxRate and maxTokens keep every product within an int64.
-const (
-	MaxRate   = 10_000 * Credit
-	maxTokens = 100_000_000
-)
+// MaxRate keeps the price of any plausible usage within an int64.
+const MaxRate = 10_000 * Credit
 
 // Cost prices a usage, rounded up to a millionth of a credit.
 func (r Rates) Cost(u model.Usage) Amount {
-	u = plausible(u)
+	u = u.Plausible()
 	const per = 1_000_000
 	sum := Amount(u.Input)*r.Input + Amount(u.Output)*r.Output + Amount(u.CacheRead)*r.CacheRead + Amount(u.CacheWrite)*r.CacheWrite
 	return (sum + per - 1) / per
@@ -65,12 +62,4 @@ func (r Rates) Cost(u model.Usage) Amount {
 func (r Rates) Most(req model.Request) Amount {
 	dearest := Rates{Input: max(r.Input, r.CacheRead, r.CacheWrite), Output: r.Output}
 	return dearest.Cost(model.Usage{Input: req.MaxInput(), Output: req.MaxTokens})
-}
-
-// plausible keeps a faulty provider from earning credits or overflowing a sum.
-func plausible(u model.Usage) model.Usage {
-	for _, n := range []*int64{&u.Input, &u.Output, &u.CacheRead, &u.CacheWrite} {
-		*n = min(max(*n, 0), maxTokens)
-	}
-	return u
 }

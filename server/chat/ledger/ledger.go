@@ -162,7 +162,7 @@ func (l *Ledger) Charge(ctx context.Context, tx *sql.Tx, plan Plan, a Account, u
 		return 0, err
 	}
 	cost := min(plan.Rates.Cost(usage), held+s.Available())
-	e := entry{Account: a, kind: "charge", held: -min(cost, held), spent: cost, usage: plausible(usage)}
+	e := entry{Account: a, kind: "charge", held: -min(cost, held), spent: cost, usage: usage.Plausible()}
 	if plan.Prepaid {
 		e.balance = -cost
 	}

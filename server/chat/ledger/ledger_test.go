@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/bedel-mcp/bedel/server/chat/model"
 	"github.com/bedel-mcp/bedel/server/store"
+	"github.com/bedel-mcp/bedel/server/store/storetest"
 	"github.com/google/go-cmp/cmp"
 )
 
@@ -23,9 +25,7 @@ func must[T any](value T, err error) T {
 }
 
 func open(t *testing.T, now *time.Time) *Ledger {
-	st := must(store.Open(t.Context(), t.TempDir()))
-	t.Cleanup(func() { st.Close() })
-	return New(st, func() time.Time { return *now })
+	return New(storetest.Open(t), func() time.Time { return *now })
 }
 
 // TestItAlwaysBalances plays random histories against books that it keeps itself.
@@ -34,8 +34,6 @@ func TestItAlwaysBalances(t *testing.T) {
 		r, ctx := rand.New(rand.NewPCG(seed, 8)), t.Context()
 		now := time.Date(2027, 1, 28, 0, 0, 0, 0, time.UTC)
 		l := open(t, &now)
-		l.store.SetMaxOpenConns(1)
-		must(l.store.ExecContext(ctx, `PRAGMA synchronous = OFF`))
 		plan := Plan{Prepaid: seed%2 == 0, Allowance: 4000, Cap: new(Amount(2500)), Caps: map[string]Amount{"0": 700},
 			Rates: Rates{3 * Credit, 15 * Credit, 3 * Credit / 10, 15 * Credit / 4}}
 		var balance Amount
@@ -118,8 +116,9 @@ func TestItAlwaysBalances(t *testing.T) {
 				err = row.Scan(&e.id, &e.balance, &e.held, &e.spent)
 				sum.Balance, sum.Held = sum.Balance+e.balance, sum.Held+e.held
 				return fmt.Sprint(e), err
-			}, `SELECT id, balance, held, spent FROM credit_entries ORDER BY rowid`))
-			if fmt.Sprint(rows[:len(entries)]) != fmt.Sprint(entries) || sum.Balance != balance || sum.Held != all {
+			}, `SELECT id, balance, held, spent FROM credit_entries`))
+			gone := func(e string) bool { return !slices.Contains(rows, e) }
+			if slices.ContainsFunc(entries, gone) || sum.Balance != balance || sum.Held != all {
 				t.Fatalf("seed %d, step %d: entries changed, or add up to %+v", seed, step, sum)
 			}
 			entries = rows

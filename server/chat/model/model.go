@@ -86,6 +86,16 @@ func (u Usage) Add(v Usage) Usage {
 	return Usage{u.Input + v.Input, u.Output + v.Output, u.CacheRead + v.CacheRead, u.CacheWrite + v.CacheWrite, u.Estimated || v.Estimated}
 }
 
+// Plausible bounds the counts of one request, so that a faulty provider can
+// neither earn credits nor overflow a sum.
+func (u Usage) Plausible() Usage {
+	const maxTokens = 100_000_000
+	for _, n := range []*int64{&u.Input, &u.Output, &u.CacheRead, &u.CacheWrite} {
+		*n = min(max(*n, 0), maxTokens)
+	}
+	return u
+}
+
 const (
 	bytesPerToken = 4
 	// These cover what providers wrap around a request and each of its parts.
