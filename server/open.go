@@ -50,31 +50,18 @@ func Open(ctx context.Context, dir, stateDSN string, given Connection, address A
 		return nil, err
 	}
 	defer closeOnError(st.Close, &err)
-	var last served
-	if _, err := st.Get(ctx, servedName, &last); err != nil {
-		return nil, err
-	}
-	if address.URL == "" {
-		address = last.Address
-	}
-	c, err := given.over(last.Connection)
+	c, address, err := Recall(ctx, st, given, address)
 	if err != nil {
 		return nil, err
 	}
-	overrides := policy.Overrides{}
-	for name, effect := range chosen.Effects {
-		overrides[name] = effect.Effect
-	}
-	link, err := site.Connect(ctx, site.Config{
-		Dir: c.Dir, PHP: c.PHP, Dial: c.Dial, Host: c.Host, CatalogFile: c.CatalogFile, URL: c.URL, DSN: c.DSN,
-		CacheDir: st.Dir, Review: overrides.Entries, MaxReplyBytes: chosen.Limits.ReplySize.Bytes,
-		MaxInputVars: chosen.Moodle.MaxInputVars, MaxPostBytes: chosen.Moodle.PostMaxSize.Bytes,
-	})
+	config := c.Config(chosen)
+	config.CacheDir = st.Dir
+	link, err := site.Connect(ctx, config)
 	if err != nil {
 		return nil, err
 	}
 	defer closeOnError(link.Close, &err)
-	if err := overrides.Check(link.Catalog()); err != nil {
+	if err := Overrides(chosen).Check(link.Catalog()); err != nil {
 		return nil, fmt.Errorf("%s: %w", filepath.Join(dir, settings.FileName), err)
 	}
 	if s, err = New(ctx, Config{Store: st, Site: link, Settings: chosen, Address: address, Logger: logger}); err != nil {
@@ -82,6 +69,37 @@ func Open(ctx context.Context, dir, stateDSN string, given Connection, address A
 	}
 	s.connection, s.opened = c, func() error { return errors.Join(link.Close(), st.Close()) }
 	return s, nil
+}
+
+// Recall completes a connection and an address as [Open] does.
+func Recall(ctx context.Context, st *store.Store, given Connection, address Address) (Connection, Address, error) {
+	var last served
+	if _, err := st.Get(ctx, servedName, &last); err != nil {
+		return given, address, err
+	}
+	if address.URL == "" {
+		address = last.Address
+	}
+	c, err := given.over(last.Connection)
+	return c, address, err
+}
+
+// Config says how to reach the site under those settings.
+func (c Connection) Config(chosen settings.Settings) site.Config {
+	return site.Config{
+		Dir: c.Dir, PHP: c.PHP, Dial: c.Dial, Host: c.Host, CatalogFile: c.CatalogFile, URL: c.URL, DSN: c.DSN,
+		Review: Overrides(chosen).Entries, MaxReplyBytes: chosen.Limits.ReplySize.Bytes,
+		MaxInputVars: chosen.Moodle.MaxInputVars, MaxPostBytes: chosen.Moodle.PostMaxSize.Bytes,
+	}
+}
+
+// Overrides returns the effects that the settings put over the reviewed ones.
+func Overrides(chosen settings.Settings) policy.Overrides {
+	overrides := policy.Overrides{}
+	for name, effect := range chosen.Effects {
+		overrides[name] = effect.Effect
+	}
+	return overrides
 }
 
 func closeOnError(closer func() error, err *error) {

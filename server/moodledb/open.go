@@ -26,14 +26,10 @@ func Open(ctx context.Context, cfg Config) (*DB, error) {
 	if !isIdentifier(cfg.Prefix) {
 		return nil, fmt.Errorf("the table prefix %q may hold only letters, digits and underscores", cfg.Prefix)
 	}
-	connector, err := cfg.connector()
+	pool, err := cfg.ReadOnly()
 	if err != nil {
-		return nil, fmt.Errorf("the settings for the %s are unusable: %w", cfg, err)
+		return nil, err
 	}
-	if cfg.Dialect == MySQL {
-		connector = readOnlyMySQL{connector}
-	}
-	pool := sql.OpenDB(connector)
 	pool.SetMaxOpenConns(maxConnections)
 	pool.SetMaxIdleConns(maxConnections)
 	pool.SetConnMaxIdleTime(5 * time.Minute)
@@ -50,6 +46,18 @@ func Open(ctx context.Context, cfg Config) (*DB, error) {
 		return nil, fmt.Errorf("found no Moodle with the table prefix %q in the %s (%s): check the prefix and the user's rights", cfg.Prefix, cfg, OneLine(err))
 	}
 	return db, nil
+}
+
+// ReadOnly returns a pool of read-only sessions. It does not connect yet.
+func (c Config) ReadOnly() (*sql.DB, error) {
+	connector, err := c.connector()
+	if err != nil {
+		return nil, fmt.Errorf("the settings for the %s are unusable: %w", c, err)
+	}
+	if c.Dialect == MySQL {
+		connector = readOnlyMySQL{connector}
+	}
+	return sql.OpenDB(connector), nil
 }
 
 // OneLine keeps the last line of a driver's error: pgx gives one for each attempt.

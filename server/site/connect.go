@@ -6,11 +6,9 @@ import (
 	"errors"
 	"net/url"
 	"strings"
-	"time"
 
 	"github.com/bedel-mcp/bedel/gen/rest"
 	"github.com/bedel-mcp/bedel/generator/catalog"
-	"github.com/bedel-mcp/bedel/generator/introspect"
 	"github.com/bedel-mcp/bedel/server/moodledb"
 )
 
@@ -42,47 +40,12 @@ type Config struct {
 // A site that cannot be introspected just now, as during an upgrade, starts
 // with its last cached catalogue; [Site.Status] says why.
 func Connect(ctx context.Context, cfg Config) (*Site, error) {
-	var php *phpAdmin
-	var found facts
-	if cfg.Dir != "" {
-		php = &phpAdmin{&introspect.PHP{Command: cfg.PHP, Dir: cfg.Dir}}
-		var err error
-		if found, err = php.facts(ctx); err != nil {
-			return nil, err
-		}
-	} else if err := cfg.completeWithoutPHP(); err != nil {
-		return nil, err
-	}
-	client, err := rest.New(cfg.rest(found), "")
+	links := Reach(ctx, cfg)
+	s, err := links.Site(ctx)
 	if err != nil {
-		return nil, err
+		links.Close()
 	}
-	database, err := cfg.database(found)
-	if err != nil {
-		return nil, err
-	}
-	db, err := moodledb.Open(ctx, database)
-	if err != nil {
-		return nil, err
-	}
-
-	s := New(client.URL(), client, db, nil, nil)
-	if cfg.Review != nil {
-		s.review = cfg.Review
-	}
-	if php != nil {
-		s.Admin, s.php = php, php
-		s.source = introspected{php.PHP, cfg.CacheDir, s.URL}
-	}
-	if cfg.CatalogFile != "" {
-		s.source = file(cfg.CatalogFile)
-	}
-	s.seen = seen{facts: found, probed: time.Now()}
-	if err := s.start(ctx); err != nil {
-		s.Close()
-		return nil, err
-	}
-	return s, nil
+	return s, err
 }
 
 func (s *Site) start(ctx context.Context) error {
