@@ -1,11 +1,15 @@
 VERSION ?= $(shell git describe --always --dirty 2>/dev/null || echo dev)
 LDFLAGS := -s -w -X github.com/bedel-mcp/bedel/server.Version=$(VERSION)
 
-.PHONY: build run test lint generate bench
+.PHONY: build dist run test lint generate bench
 
 # build writes the static binary bin/bedel.
 build:
 	CGO_ENABLED=0 go build -trimpath -ldflags '$(LDFLAGS)' -o bin/bedel ./cmd/bedel
+
+# dist writes Linux binaries, Debian packages and checksums into dist/.
+dist:
+	VERSION='$(VERSION)' LDFLAGS='$(LDFLAGS)' scripts/dist
 
 # run serves the simulated school or, with MOODLE=DIR, a real site.
 run: build
