@@ -27,5 +27,6 @@ func rootCommand() *cobra.Command {
 	root.AddCommand(pluginCommand())
 	root.AddCommand(inviteCommand())
 	root.AddCommand(stateCommand())
+	root.AddCommand(doctorCommand(), backupCommand(), restoreCommand(), secretCommand(), versionCommand())
 	return root
 }

@@ -23,8 +23,12 @@ type stateFlags struct {
 	site server.Connection
 }
 
-func (f *stateFlags) add(flags *pflag.FlagSet) {
+func (f *stateFlags) addDir(flags *pflag.FlagSet) {
 	flags.StringVar(&f.dir, "state", store.DefaultDir(), "`directory` of the state database, the secret and settings.toml")
+}
+
+func (f *stateFlags) add(flags *pflag.FlagSet) {
+	f.addDir(flags)
 	flags.StringVar(&f.dsn, "state-db", "", "`DSN` of a MySQL, MariaDB or PostgreSQL database for the state (default: the last one given, or SQLite)")
 }
 
@@ -34,6 +38,10 @@ func (f *stateFlags) exists() bool { return store.Exists(f.dir) || f.dsn != "" }
 // addSite adds the flags that say how to reach Moodle.
 func (f *stateFlags) addSite(flags *pflag.FlagSet) {
 	f.add(flags)
+	f.addConnection(flags)
+}
+
+func (f *stateFlags) addConnection(flags *pflag.FlagSet) {
 	flags.StringVar(&f.site.Dir, "moodle", "", "Moodle's `directory` (default: the site that was last served)")
 	flags.StringVar(&f.site.PHP, "php", "", "`command` that runs Moodle's PHP, such as \"docker exec -i moodle php\"")
 	flags.StringVar(&f.site.Dial, "moodle-dial", "", "`host:port` to connect to in place of the one in Moodle's URL")
@@ -47,6 +55,9 @@ func (f *stateFlags) addSite(flags *pflag.FlagSet) {
 func (f *stateFlags) withStore(cmd *cobra.Command, work func(context.Context, *store.Store, *keys.Registry) error) error {
 	if !f.exists() {
 		return f.errNoState()
+	}
+	if err := becomeOwner(f.dir); err != nil {
+		return err
 	}
 	st, err := store.OpenAt(cmd.Context(), f.dir, f.dsn)
 	if err != nil {
@@ -68,6 +79,9 @@ func (f *stateFlags) withServer(cmd *cobra.Command, work func(context.Context, *
 func (f *stateFlags) withServerAt(cmd *cobra.Command, address server.Address, work func(context.Context, *server.Server) error) error {
 	if !f.exists() && !f.site.NamesSite() {
 		return f.errNoState()
+	}
+	if err := becomeOwner(f.dir); err != nil {
+		return err
 	}
 	s, err := server.Open(cmd.Context(), f.dir, f.dsn, f.site, address, logger(cmd))
 	if err != nil {
