@@ -10,6 +10,8 @@ import (
 
 	"golang.org/x/text/language"
 	"golang.org/x/text/message"
+
+	"github.com/bedel-mcp/bedel/internal/process"
 )
 
 // results is all that one comparison with pass-through finds.
@@ -66,8 +68,8 @@ type memory struct{ total, private float64 }
 
 func (s *server) idle() (m memory, err error) {
 	time.Sleep(pause)
-	if m.total, err = s.megabytes(resident); err == nil {
-		m.private, err = s.megabytes(private)
+	if m.total, err = s.Megabytes(process.Resident); err == nil {
+		m.private, err = s.Megabytes(process.Private)
 	}
 	return m, err
 }

@@ -12,9 +12,9 @@ import (
 	"os/signal"
 	"regexp"
 	"runtime"
-	"strings"
 
 	"github.com/bedel-mcp/bedel/internal/moodletest"
+	"github.com/bedel-mcp/bedel/internal/process"
 )
 
 type options struct {
@@ -84,7 +84,7 @@ func run(ctx context.Context, o options) (err error) {
 	if err := b.site.PHP.Run(ctx, `<?php global $CFG, $DB; return strtok($CFG->release, ' ') . ', PHP ' . PHP_VERSION . ', ' . $CFG->dbtype;`, nil, &release); err != nil {
 		return err
 	}
-	before := load()
+	before := process.LoadAverage()
 	measure := b.compare
 	if b.scale {
 		measure = b.compareSizes
@@ -93,12 +93,6 @@ func run(ctx context.Context, o options) (err error) {
 		return err
 	}
 	fmt.Printf("Moodle %s; %d cores; load average %s before and %s after; -repeats %d -slow-repeats %d -own-repeats %d.\n",
-		release, runtime.NumCPU(), before, load(), b.repeats, b.slowRepeats, b.ownRepeats)
+		release, runtime.NumCPU(), before, process.LoadAverage(), b.repeats, b.slowRepeats, b.ownRepeats)
 	return nil
-}
-
-func load() string {
-	data, _ := os.ReadFile("/proc/loadavg") // It is only a caption.
-	first, _, _ := strings.Cut(string(data), " ")
-	return first
 }

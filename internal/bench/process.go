@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bufio"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -9,9 +8,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
-	"strconv"
-	"strings"
+
+	"github.com/bedel-mcp/bedel/internal/process"
 )
 
 // command runs bedel on the bench's state and site.
@@ -49,54 +47,18 @@ func (b *bench) setUp(ctx context.Context) (revoke func() error, err error) {
 // server is a running `bedel serve`.
 type server struct {
 	mcpClient
-	pid  int
-	stop func()
+	*process.Server
 }
-
-var serving = regexp.MustCompile(`^Serving .* at (\S+/mcp)$`)
 
 func (b *bench) serve(ctx context.Context, flags ...string) (*server, error) {
-	ctx, cancel := context.WithCancel(ctx)
-	cmd := b.command(ctx, append([]string{"serve", "--yes", "--listen", "127.0.0.1:0"}, flags...)...)
-	log, err := cmd.StderrPipe()
-	if err == nil {
-		err = cmd.Start()
-	}
+	s, err := process.Start(b.command(ctx, append([]string{"serve", "--yes", "--listen", "127.0.0.1:0"}, flags...)...), io.Discard)
 	if err != nil {
-		cancel()
 		return nil, err
 	}
-	stop := func() {
-		client.CloseIdleConnections()
-		cancel()
-		_ = cmd.Wait() // It reports the cancellation.
-	}
-	var said strings.Builder
-	for lines := bufio.NewScanner(log); lines.Scan(); {
-		if match := serving.FindStringSubmatch(lines.Text()); match != nil {
-			go func() { _, _ = io.Copy(io.Discard, log) }()
-			return &server{mcpClient{match[1], b.key}, cmd.Process.Pid, stop}, nil
-		}
-		fmt.Fprintln(&said, lines.Text())
-	}
-	stop()
-	return nil, fmt.Errorf("bedel serve did not start:\n%s", &said)
+	return &server{mcpClient{s.URL + "/mcp", b.key}, s}, nil
 }
 
-// The lines of /proc/PID/status that give resident memory: now, its private part, and at its peak.
-const (
-	resident = "VmRSS"
-	private  = "RssAnon"
-	peak     = "VmHWM"
-)
-
-func (s *server) megabytes(line string) (float64, error) {
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", s.pid))
-	if err != nil {
-		return 0, err
-	}
-	_, rest, _ := strings.Cut(string(status), line+":")
-	number, _, _ := strings.Cut(strings.TrimSpace(rest), " ")
-	kibibytes, err := strconv.ParseFloat(number, 64)
-	return kibibytes * 1024 / 1e6, err
+func (s *server) stop() {
+	client.CloseIdleConnections()
+	s.End(os.Interrupt)
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/bedel-mcp/bedel/internal/moodletest"
+	"github.com/bedel-mcp/bedel/internal/process"
 )
 
 const scaleFactor = 10
@@ -66,6 +67,6 @@ func (b *bench) usageOf(ctx context.Context, j job) (u usage, err error) {
 		return u, err
 	}
 	u.entries = len(entries)
-	u.peakMB, err = s.megabytes(peak)
+	u.peakMB, err = s.Megabytes(process.Peak)
 	return u, err
 }
