@@ -31,9 +31,15 @@ type Session struct {
 	client  *rest.Client
 }
 
+// openTime bounds the checks of a key, which come before any limit on open calls:
+// requests must not pile up behind a database that has stopped answering.
+const openTime = 10 * time.Second
+
 // Open checks a presented key for a caller at that address. If the key does
 // not work the error is a [keys.Refusal].
 func (g *Gateway) Open(ctx context.Context, bearer string, caller netip.Addr) (*Session, error) {
+	ctx, cancel := context.WithTimeout(ctx, openTime)
+	defer cancel()
 	key, err := g.config.Keys.Authenticate(ctx, bearer)
 	if err != nil {
 		return nil, err
@@ -44,6 +50,8 @@ func (g *Gateway) Open(ctx context.Context, bearer string, caller netip.Addr) (*
 // OpenKey is [Gateway.Open] for a caller whose right to the key with that id
 // was established in another way.
 func (g *Gateway) OpenKey(ctx context.Context, id string, caller netip.Addr) (*Session, error) {
+	ctx, cancel := context.WithTimeout(ctx, openTime)
+	defer cancel()
 	key, err := g.config.Keys.Working(ctx, id)
 	if err != nil {
 		return nil, err
@@ -94,9 +102,13 @@ func (s *Session) Describe(name string) (catalog.Entry, error) {
 	return s.Reach.Lookup(toolName(name))
 }
 
-// admit lets in a call that counts as n. Keys within another share its allowance.
+// Allowance names what the session's load counts against: keys within another share
+// that key's limits.
+func (s *Session) Allowance() string { return cmp.Or(s.Key.Parent, s.Key.ID) }
+
+// admit lets in a call that counts as n.
 func (s *Session) admit(n int) (*usage, error) {
-	return s.gateway.admission.admit(cmp.Or(s.Key.Parent, s.Key.ID), n)
+	return s.gateway.admission.admit(s.Allowance(), n)
 }
 
 // count charges the key for a call that does not involve Moodle.

@@ -5,7 +5,6 @@ import (
 	"bytes"
 	"context"
 	"fmt"
-	"io"
 	"log/slog"
 	"net/http"
 	"runtime/debug"
@@ -34,6 +33,7 @@ type Handler struct {
 	// a client that wants progress needs.
 	plain, streaming *mcp.StreamableHTTPHandler
 	servers          *lru.Cache[offer, *mcp.Server]
+	room             *room
 }
 
 // An offer is all that the answers to initialize and tools/list depend on.
@@ -60,7 +60,8 @@ const cachedServers = 256
 // New returns a handler.
 func New(config Config) *Handler {
 	servers, _ := lru.New[offer, *mcp.Server](cachedServers) // Only a size below 1 fails.
-	return &Handler{config: config, servers: servers, plain: newTransport(config, true), streaming: newTransport(config, false)}
+	return &Handler{config: config, servers: servers, plain: newTransport(config, true), streaming: newTransport(config, false),
+		room: &room{largest: config.MaxRequestSize, byKey: map[string]int64{}}}
 }
 
 func newTransport(config Config, plain bool) *mcp.StreamableHTTPHandler {
@@ -84,22 +85,14 @@ func (h *Handler) Serve(w http.ResponseWriter, r *http.Request, session *gateway
 	}
 	ctx := context.WithValue(r.Context(), exchangeKey{}, &exchange{session, server, r.Context()})
 	r = r.WithContext(ctx)
-	h.transportFor(r).ServeHTTP(w, r)
-}
-
-// transportFor looks for a progress token without parsing the body, which stays
-// readable. Finding the word elsewhere is harmless: clients accept both answers.
-func (h *Handler) transportFor(r *http.Request) *mcp.StreamableHTTPHandler {
-	if r.ContentLength > h.config.MaxRequestSize {
-		return h.plain
-	}
-	// The transport meets any error again when it reads on, and reports it.
-	body, _ := io.ReadAll(io.LimitReader(r.Body, h.config.MaxRequestSize))
-	r.Body = io.NopCloser(io.MultiReader(bytes.NewReader(body), r.Body))
-	if bytes.Contains(body, []byte(`"progressToken"`)) {
-		return h.streaming
-	}
-	return h.plain
+	h.room.receive(w, r, session.Allowance(), func(body []byte) {
+		// Finding the word elsewhere is harmless: clients accept both answers.
+		if bytes.Contains(body, []byte(`"progressToken"`)) {
+			h.streaming.ServeHTTP(w, r)
+		} else {
+			h.plain.ServeHTTP(w, r)
+		}
+	})
 }
 
 func (h *Handler) newServer(tools []toolset.Tool, instructions string) *mcp.Server {
@@ -118,7 +111,7 @@ func (h *Handler) newServer(tools []toolset.Tool, instructions string) *mcp.Serv
 		}
 		server.AddTool(&mcp.Tool{Name: t.Name, Description: t.Description, InputSchema: t.InputSchema, Annotations: annotations}, callTool)
 	}
-	server.AddReceivingMiddleware(h.recovering, explainUnlisted(listed))
+	server.AddReceivingMiddleware(h.recovering, refuseUndeclared, explainUnlisted(listed))
 	return server
 }
 
@@ -131,6 +124,18 @@ func (h *Handler) recovering(next mcp.MethodHandler) mcp.MethodHandler {
 				result, err = nil, &jsonrpc.Error{Code: jsonrpc.CodeInternalError, Message: "a fault in Bedel stopped the request; a change that it asked for may have been made"}
 			}
 		}()
+		return next(ctx, method, req)
+	}
+}
+
+// refuseUndeclared refuses the methods of capabilities that Bedel does not declare,
+// which the SDK would answer with empty results.
+func refuseUndeclared(next mcp.MethodHandler) mcp.MethodHandler {
+	return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
+		switch capability, _, _ := strings.Cut(method, "/"); capability {
+		case "prompts", "resources", "logging":
+			return nil, &jsonrpc.Error{Code: jsonrpc.CodeMethodNotFound, Message: method + " is not served: Bedel has only tools"}
+		}
 		return next(ctx, method, req)
 	}
 }

@@ -113,3 +113,14 @@ func TestThePersonIsAskedWhereTheClientCan(t *testing.T) {
 		}
 	}
 }
+
+func TestUndeclaredCapabilitiesAreNotServed(t *testing.T) {
+	client := servertest.Demo(t).Key(t, keys.Spec{User: "teacher"}).Connect(t, nil)
+	if result, err := client.ListPrompts(t.Context(), nil); err == nil {
+		t.Errorf("prompts: %v", result)
+	}
+	if result, err := client.ListResources(t.Context(), nil); err == nil {
+		t.Errorf("resources: %v", result)
+	}
+	list(t, client)
+}
