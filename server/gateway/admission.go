@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -31,11 +32,13 @@ type admission struct {
 	open    int // Calls admitted and not yet answered.
 	sending int // Requests in flight to Moodle.
 	queue   []*waiter
+	turns   int64 // Turns given so far.
 }
 
 type usage struct {
 	rate          *rate.Limiter
 	open, sending int
+	lastTurn      int64
 }
 
 type waiter struct {
@@ -127,16 +130,21 @@ func (a *admission) release(u *usage) {
 }
 
 // dispatch gives each free slot to the key with the fewest requests in flight,
-// and among those to the longest waiting. No key gets more than three quarters
-// of the slots, so that a newcomer never waits behind one key's slow calls.
+// and among those to the one whose last turn is longest ago, so that queueing
+// more calls earns a key nothing. No key gets more than three quarters of the
+// slots, so that a newcomer never waits behind one key's slow calls.
 func (a *admission) dispatch() {
 	share := max(a.limits.InFlight*3/4, 1)
 	for a.sending < a.limits.InFlight && len(a.queue) > 0 {
-		next := slices.MinFunc(a.queue, func(x, y *waiter) int { return x.usage.sending - y.usage.sending })
+		next := slices.MinFunc(a.queue, func(x, y *waiter) int {
+			return cmp.Or(x.usage.sending-y.usage.sending, cmp.Compare(x.usage.lastTurn, y.usage.lastTurn))
+		})
 		if next.usage.sending >= share {
 			return
 		}
 		a.queue = slices.DeleteFunc(a.queue, func(w *waiter) bool { return w == next })
+		a.turns++
+		next.usage.lastTurn = a.turns
 		next.usage.sending++
 		a.sending++
 		close(next.turn)

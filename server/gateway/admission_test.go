@@ -76,6 +76,32 @@ func TestGreedyKeyDoesNotDelayAnother(t *testing.T) {
 	})
 }
 
+func TestBusyKeysTakeTurnsWithALightOne(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		a := newAdmission(settings.Default().Limits)
+		call := func(key string) {
+			u, _ := a.admit(key, 1)
+			if a.acquire(t.Context(), u) == nil {
+				time.Sleep(time.Second)
+				a.release(u)
+			}
+		}
+		var group sync.WaitGroup
+		for i := range 480 {
+			group.Go(func() { call(string(rune('a' + i%16))) })
+		}
+		synctest.Wait()
+		for range 5 {
+			start := time.Now()
+			call("light")
+			if took := time.Since(start); took > 4*time.Second {
+				t.Errorf("with 16 keys on 8 slots, a call of one second took %v", took)
+			}
+		}
+		group.Wait()
+	})
+}
+
 func TestSlotsAreNeverExceededOrLost(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		a := newAdmission(settings.Default().Limits)

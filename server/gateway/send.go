@@ -150,7 +150,9 @@ func (c *Call) send(ctx context.Context, target *Call) (rest.Reply, error) {
 	if reply.Stray {
 		c.Note("Moodle printed stray output before its answer, which was ignored. The administrator should look at the site's plugins.")
 	}
-	if err != nil {
+	if errors.Is(err, context.DeadlineExceeded) && ctx.Err() != nil {
+		return reply, fmt.Errorf("the call ran past its time limit of %s: %w", g.timeFor(c.Request.Tool), err)
+	} else if err != nil {
 		return reply, g.explain(ctx, name, err)
 	}
 	return reply, nil
