@@ -64,6 +64,9 @@ func markdown(source, siteURL string) string {
 }
 
 func convert(source, siteURL string) string {
+	if multiplies(source) {
+		return source
+	}
 	text, err := htmlConverter().ConvertString(source, converter.WithDomain(siteURL))
 	if err != nil {
 		return source
