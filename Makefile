@@ -29,3 +29,26 @@ lint:
 
 generate:
 	go generate ./...
+
+# The endurance tests take minutes. All but conformance need BEDEL_TEST_MOODLE.
+.PHONY: conformance load faults limits fuzz
+ENDURE = go test ./internal/endurance -count 1 -v -timeout 1h -bedel '$(CURDIR)/bin/bedel' $(ENDUREFLAGS) -run
+
+# conformance needs Node 22 or later.
+conformance: build
+	cd internal/endurance && npm install --no-package-lock --no-audit --no-fund --ignore-scripts
+	$(ENDURE) TestConformance
+
+load: build
+	$(ENDURE) TestLoad
+
+faults: build
+	$(ENDURE) TestFault
+
+limits: build
+	$(ENDURE) TestLimits
+
+# fuzz runs each fuzz target for FUZZTIME.
+FUZZTIME ?= 10s
+fuzz:
+	scripts/fuzz $(FUZZTIME)
