@@ -96,6 +96,10 @@ func (k *Key) deriveStatus() {
 	}
 }
 
+// Bars reports whether the key keeps its user out. The plugin gives a person one
+// key, so suspending that one is a decision about the person.
+func (k *Key) Bars() bool { return k.Origin == Plugin && k.SuspendedBy != "" }
+
 // Serial changes when the key is rotated.
 func (k *Key) Serial() string { return k.serial }
 

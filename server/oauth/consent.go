@@ -45,7 +45,7 @@ func (s *Server) offer(c *gin.Context, r request) (offer, error) {
 	o := offer{Write: !r.ReadOnly, Until: time.Now().Add(s.config.Settings.Limits.GrantTime.Duration)}
 	var err error
 	if r.Person.KeyID == "" {
-		if o.User, err = s.config.SignIn.Admit(ctx, r.Person.UserID); err == nil {
+		if o.User, err = s.admit(ctx, r.Person.UserID); err == nil {
 			o.Courses, err = db.EnrolledCourses(ctx, o.User.ID, maxOfferedCourses)
 		}
 		return o, err

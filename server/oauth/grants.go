@@ -130,7 +130,7 @@ func (s *Server) newKey(ctx context.Context, c consent) (keys.Key, error) {
 			Parent: c.Person.KeyID, Serial: c.Person.KeySerial, Name: name, Write: c.Write, Courses: c.Courses, Expires: expires,
 		})
 	}
-	if _, err := s.config.SignIn.Admit(ctx, c.Person.UserID); err != nil {
+	if _, err := s.admit(ctx, c.Person.UserID); err != nil {
 		return keys.Key{}, err
 	}
 	spec := keys.Spec{User: fmt.Sprint("id:", c.Person.UserID), Name: name, Write: c.Write, Expires: expires, Token: c.Person.Token, Origin: keys.OAuth}

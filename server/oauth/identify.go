@@ -1,11 +1,14 @@
 package oauth
 
 import (
+	"context"
 	"errors"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/bedel-mcp/bedel/server/keys"
+	"github.com/bedel-mcp/bedel/server/moodledb"
 	"github.com/bedel-mcp/bedel/server/panel/ui"
 	"github.com/bedel-mcp/bedel/server/signin"
 	"github.com/gin-gonic/gin"
@@ -42,6 +45,19 @@ func (s *Server) signedIn(c *gin.Context, who signin.Identity) {
 	}
 	r.Person = person{UserID: who.ID, Token: who.Token}
 	s.proceed(c, r)
+}
+
+// admit returns a Moodle user who may have a grant by signing in.
+func (s *Server) admit(ctx context.Context, userID int64) (moodledb.User, error) {
+	user, err := s.config.SignIn.Admit(ctx, userID)
+	if err != nil {
+		return user, err
+	}
+	given, err := s.config.Keys.List(ctx, keys.Filter{Origin: keys.Plugin, UserID: userID})
+	if slices.ContainsFunc(given, func(k keys.Key) bool { return k.Bars() }) {
+		err = signin.ErrBarred
+	}
+	return user, err
 }
 
 func (s *Server) pasteKey(c *gin.Context) {

@@ -90,3 +90,19 @@ func TestWithoutPHPAGrantUsesThePluginsToken(t *testing.T) {
 		t.Errorf("the plugin's token is gone: %v", err)
 	}
 }
+
+func TestASuspendedPluginKeyKeepsItsPersonOut(t *testing.T) {
+	a, ctx := withPlugin(t), t.Context()
+	given := a.Key(t, keys.Spec{User: "teacher", Origin: keys.Plugin})
+	must(a.Keys.Suspend(ctx, a.Key(t, keys.Spec{User: "teacher"}).ID, keys.Administrator))
+	tokens := a.connect(a.signIn("teacher"), "")
+	for _, by := range []keys.Party{keys.Administrator, keys.Plugin} {
+		code := a.allow(a.signIn("teacher"), "").answer().Get("code")
+		must(a.Keys.Suspend(ctx, given.ID, by))
+		a.get(a.signIn("teacher")).expect(403, "suspended your access")
+		a.exchange(code, "").expect(400, "suspended your access")
+		a.refresh(tokens, "").expect(400, "suspended your access")
+		must(a.Keys.Resume(ctx, given.ID, by))
+		tokens = a.refresh(tokens, "").expect(200, "access_token")
+	}
+}

@@ -130,7 +130,7 @@ func (s *Server) refresh(ctx context.Context, c *gin.Context, form url.Values) (
 	}
 	session, err := s.config.Gateway.OpenKey(ctx, g.KeyID, s.config.Caller(c))
 	if err == nil && g.Person.KeyID == "" {
-		_, err = s.config.SignIn.Admit(ctx, g.Person.UserID)
+		_, err = s.admit(ctx, g.Person.UserID)
 	}
 	if err != nil {
 		return tokens{}, err

@@ -106,6 +106,11 @@ func (p *panel) disconnect(c *gin.Context) error {
 	if user := ui.VisitorOf(ctx).MoodleUserID; user == 0 || user != k.UserID {
 		return errNotFound
 	}
+	// The plugin would replace a revoked key with one that works.
+	if k.Bars() {
+		ui.Refuse(c, http.StatusConflict, tr(ctx, "key_bars"))
+		return nil
+	}
 	return done(c, p.revoke(ctx, k.ID), "/connections", tr(ctx, "key_is_revoked"))
 }
 

@@ -111,3 +111,18 @@ func TestDemotionBitesAtOnce(t *testing.T) {
 	admin.get("/catalogue").want(t, 303)
 	owner.get("/audit/changes").want(t, 200, "admin → member", "Member removed")
 }
+
+func TestNobodyRevokesTheirWayOutOfASuspension(t *testing.T) {
+	s := start(t)
+	key := s.Key(t, keys.Spec{User: "teacher", Origin: keys.Plugin})
+	holder, path := browser{t, s, uitest.Session(t, s.Members, "", key.UserID).String()}, "/connections/"+key.ID+"/revoke"
+	for _, by := range []keys.Party{keys.Administrator, keys.Plugin} {
+		must(s.Keys.Suspend(t.Context(), key.ID, by))
+		if strings.Contains(holder.get("/connections").want(t, 200, "Suspended").body, path) {
+			t.Error("the page offers to revoke the key")
+		}
+		holder.post(path).want(t, 409, "only an administrator")
+		must(s.Keys.Resume(t.Context(), key.ID, by))
+	}
+	holder.post(path).want(t, 303)
+}

@@ -31,6 +31,8 @@ func Fail(c *gin.Context, err error) {
 		why = tr(ctx, "account")
 	case refusal == ErrRole:
 		why = tr(ctx, "role")
+	case refusal == ErrBarred:
+		why = tr(ctx, "barred")
 	case errors.Is(err, pluginapi.ErrNotConnected):
 		why = tr(ctx, "not_connected")
 	case refusal != "":

@@ -42,6 +42,7 @@ const (
 	ErrOtherBrowser = keys.Refusal("this sign-in was started in another browser, or cookies are blocked: start again")
 	ErrAccount      = keys.Refusal("guests and suspended accounts cannot sign in: log in to Moodle with your own account")
 	ErrRole         = keys.Refusal("your Moodle role may not sign in here: ask the administrator")
+	ErrBarred       = keys.Refusal("an administrator has suspended your access for assistants: ask them to resume it")
 )
 
 // Config is what a [Service] is made from.
