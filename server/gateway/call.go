@@ -118,7 +118,9 @@ func (s *Session) newCall(ctx context.Context, entry catalog.Entry, args map[str
 	if effect == catalog.Never && entry.Actions() != nil {
 		return nil, fmt.Errorf("%s is served only with %s", entry.Name, strings.Join(entry.Actions(), "; or "))
 	}
-	if err := s.Key.Permit(entry.Name, effect); err != nil {
+	limits := s.Key.Limits
+	limits.Write = limits.Write && !s.ReadOnly
+	if err := limits.Permit(entry.Name, effect); err != nil {
 		return nil, err
 	}
 	if effect != catalog.Read && redact.HoldsMask(args) {

@@ -26,6 +26,8 @@ type Session struct {
 	Reach *policy.Reach
 	// Actor names, for the audit, who is using the key. It may be empty.
 	Actor string
+	// ReadOnly refuses writes whatever the key allows.
+	ReadOnly bool
 
 	gateway *Gateway
 	client  *rest.Client

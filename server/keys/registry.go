@@ -4,7 +4,6 @@ import (
 	"context"
 	"database/sql"
 	"errors"
-	"fmt"
 	"strings"
 	"time"
 
@@ -45,7 +44,7 @@ func (r *Registry) Find(ctx context.Context, text string) (Key, error) {
 	id, serial, _ := strings.Cut(claims.ID, ".")
 	k, err := r.Get(ctx, id)
 	if err == nil && serial != k.serial {
-		return Key{}, fmt.Errorf("that key was rotated, and no longer works: the one that replaced it has the id %s", k.ID)
+		return Key{}, Refusal("that key was rotated, and no longer works: the one that replaced it has the id " + k.ID)
 	}
 	return k, err
 }

@@ -99,6 +99,10 @@ func (p *panel) namedKey(ctx context.Context, form *ui.Form) (keys.Key, error) {
 		return keys.Key{}, nil
 	}
 	form.Set("key", k.ID)
+	if refusal, ok := errors.AsType[keys.Refusal](err); ok {
+		form.Reject("key", refusal.Error())
+		err = nil
+	}
 	return k, err
 }
 
@@ -137,12 +141,12 @@ func (p *panel) try(c *gin.Context) error {
 	if err != nil {
 		return err
 	}
+	if form.Text("key") == "" {
+		form.Reject("key", tr(ctx, "choose_key"))
+	}
 	k, err := p.namedKey(ctx, form)
 	if err != nil {
 		return err
-	}
-	if form.Text("key") == "" {
-		form.Reject("key", tr(ctx, "choose_key"))
 	}
 	v := toolView{Entry: e, form: form}
 	if args := readArguments(ctx, form, e.Params); form.Valid() {
@@ -162,7 +166,7 @@ func (p *panel) read(c *gin.Context, k keys.Key, req gateway.Request) (gateway.R
 		return gateway.Result{}, err
 	}
 	// The gateway then refuses a write, also one that only its arguments make so.
-	session.Key.Write, session.Actor = false, ui.VisitorOf(ctx).Actor
+	session.ReadOnly, session.Actor = true, ui.VisitorOf(ctx).Actor
 	return session.Run(ctx, req)
 }
 

@@ -158,3 +158,20 @@ func TestAKeyCanBeStoppedWhileMoodleIsAway(t *testing.T) {
 		t.Errorf("the key is %s", k.Status)
 	}
 }
+
+func TestTryingAnExportWithAKeyThatCanWrite(t *testing.T) {
+	s := start(t)
+	key := s.Key(t, keys.Spec{User: "teacher", Write: true})
+	page := s.as(t, s.owner).post("/catalogue/moodle_export_csv", "key", key.ID,
+		"arg_name", "core_enrol_get_enrolled_users", "arg_arguments", `{"courseid":2}`).want(t, 200, "downloadUrl")
+	s.send(t, "GET", regexp.MustCompile(`/files/\w+/export.csv`).FindString(page.body), "").want(t, 200, "fullname")
+}
+
+func TestLookingUpARotatedKey(t *testing.T) {
+	s := start(t)
+	owner, key := s.as(t, s.owner), s.Key(t, keys.Spec{User: "teacher"})
+	must(s.Keys.Rotate(t.Context(), key.ID, nil))
+	owner.get("/audit?key="+key.JWT).want(t, 422, "was rotated", key.ID)
+	owner.get("/catalogue?key="+key.JWT).want(t, 422, "was rotated")
+	owner.post("/catalogue/core_webservice_get_site_info", "key", key.JWT).want(t, 422, "was rotated")
+}
