@@ -50,7 +50,7 @@ func (s *Server) Handler() (http.Handler, error) {
 	s.Plugin.Register(routes.Group("", byPlugin))
 	routes.Any("/files/*link", gin.WrapH(s.Files.Handler()))
 
-	web, err := ui.New(routes, ui.Config{URL: s.Address.URL, Members: s.Members, Site: s.Site, Secret: s.Store.Secret, Logger: s.Logger, Simulated: s.Simulated})
+	web, err := ui.New(routes, ui.Config{URL: s.Address.URL, Members: s.Members, Site: s.Site, Secret: s.Store.Secret, Logger: s.Logger, Simulated: s.Simulated, AllRoutes: engine.Routes})
 	if err != nil {
 		return nil, err
 	}

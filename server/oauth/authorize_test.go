@@ -214,7 +214,7 @@ func TestConsentRefusals(t *testing.T) {
 	a, stranger := newApp(t, b), newApp(t, b)
 	key := b.Key(t, keys.Spec{User: "teacher", Courses: []string{"BIO101"}})
 	other := must(b.Site.DB.FindCourse(t.Context(), "HIST201"))
-	a.post(a.start("key", ""), url.Values{"key": {"nonsense"}}).expect(422, "not a key of this Bedel")
+	a.post(a.start("consent/key", ""), url.Values{"key": {"nonsense"}}).expect(422, "not a key of this Bedel")
 	a.get(a.start("moodle", "")).expect(403, "not set up")
 	a.allow(a.start("consent", ""), "").expect(403, "expired") // Nobody has said who they are.
 
@@ -239,10 +239,10 @@ func TestConsentRefusals(t *testing.T) {
 	page = a.paste(key.JWT)
 	tokens := a.connect(page, "")
 	a.allow(page, "").expect(403, "already used")
-	a.post(a.start("key", ""), url.Values{"key": {tokens.field("access_token")}}).expect(422, "not a key")
+	a.post(a.start("consent/key", ""), url.Values{"key": {tokens.field("access_token")}}).expect(422, "not a key")
 
 	writer := b.Key(t, keys.Spec{User: "teacher", Write: true})
-	page = a.post(a.start("key", "scope=openid+moodle:read"), url.Values{"key": {writer.JWT}}).location()
+	page = a.post(a.start("consent/key", "scope=openid+moodle:read"), url.Values{"key": {writer.JWT}}).location()
 	a.allow(page, "access=write").expect(422, "not on offer")
 	must(b.Keys.Rotate(t.Context(), writer.ID, nil))
 	a.allow(page, "").expect(403, "expired")

@@ -125,7 +125,7 @@ func (a *app) start(step, changes string) string {
 // paste returns the address of the consent page for a key.
 func (a *app) paste(key string) string {
 	a.t.Helper()
-	return a.post(a.start("key", ""), url.Values{"key": {key}}).location()
+	return a.post(a.start("consent/key", ""), url.Values{"key": {key}}).location()
 }
 
 func (a *app) allow(page, changes string) reply {

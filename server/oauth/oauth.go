@@ -61,7 +61,7 @@ const (
 	registerPath         = "/oauth/register"
 	authorizePath        = "/oauth/authorize"
 	moodlePath           = "/oauth/moodle"
-	keyPath              = "/oauth/key"
+	keyPath              = consentPath + "/key"
 	consentPath          = "/oauth/consent"
 	exchangePath         = "/oauth/token"
 	revokePath           = "/oauth/revoke"

@@ -104,7 +104,7 @@ func TestThePastedKeysTokenStillBinds(t *testing.T) {
 	a.call(tokens, "X-Forwarded-For", "192.0.2.7").expect(200, "teacher")
 	a.call(tokens).expect(401, "127.0.0.1")
 	a.refresh(tokens, "").expect(400, "127.0.0.1")
-	a.post(a.start("key", ""), url.Values{"key": {key.JWT}}).expect(422, "127.0.0.1")
+	a.post(a.start("consent/key", ""), url.Values{"key": {key.JWT}}).expect(422, "127.0.0.1")
 }
 
 func TestAGrantSharesThePastedKeysRate(t *testing.T) {

@@ -1,6 +1,7 @@
 package oauth_test
 
 import (
+	"net/url"
 	"strings"
 	"testing"
 
@@ -105,4 +106,11 @@ func TestASuspendedPluginKeyKeepsItsPersonOut(t *testing.T) {
 		must(a.Keys.Resume(ctx, given.ID, by))
 		tokens = a.refresh(tokens, "").expect(200, "access_token")
 	}
+}
+
+func TestChangingLanguageAfterAMistakeKeepsTheRequest(t *testing.T) {
+	a := withPlugin(t)
+	who, consent := a.start("consent", ""), a.signIn("teacher")
+	a.post(strings.Replace(who, "consent", "consent/key", 1), url.Values{"key": {"wrong"}}).expect(422, `name="back" value="`+who+`"`)
+	a.allow(consent, "range=some").expect(422, `name="back" value="`+consent+`"`)
 }

@@ -40,7 +40,7 @@ var routeTable = map[string][]string{
 	},
 	ownSecret: {
 		"POST /join/:secret", "* /files/*link",
-		"GET /oauth/authorize", "GET /oauth/moodle", "GET /oauth/callback", "POST /oauth/key", "* /oauth/consent", "POST /oauth/token", "POST /oauth/revoke",
+		"GET /oauth/authorize", "GET /oauth/moodle", "GET /oauth/callback", "POST /oauth/consent/key", "* /oauth/consent", "POST /oauth/token", "POST /oauth/revoke",
 		"POST /api/moodle/verify", "POST /api/moodle/keys", "POST /api/moodle/keys/list", "POST /api/moodle/keys/revoke",
 		"POST /api/moodle/keys/suspend", "POST /api/moodle/keys/revoke-all", "POST /api/moodle/oauth/deliver", "POST /api/moodle/telemetry",
 	},

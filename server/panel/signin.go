@@ -24,6 +24,7 @@ func (p *panel) renderSignIn(c *gin.Context, form *ui.Form) error {
 
 func (p *panel) signIn(c *gin.Context) error {
 	ctx, form := c.Request.Context(), ui.Posted(c)
+	form.Set("next", c.Request.FormValue("next"))
 	if p.guessedTooOften(c, form.Get("email")) {
 		return nil
 	}

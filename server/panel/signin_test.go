@@ -126,3 +126,22 @@ func TestNobodyRevokesTheirWayOutOfASuspension(t *testing.T) {
 	}
 	holder.post(path).want(t, 303)
 }
+
+func TestAFormLeadsBackToItsPage(t *testing.T) {
+	s := start(t)
+	stranger := browser{t: t, s: s}
+	stranger.post("/sign-in?next=%2Fkeys", "email", "owner@example.org").want(t, 422, `name="back" value="/sign-in?next=%2Fkeys"`)
+	s.as(t, s.owner).post("/account/password").want(t, 422, `name="back" value="/account"`)
+	for _, step := range []struct {
+		reply reply
+		want  string
+	}{
+		{stranger.post("/keys/abc/suspend"), "/sign-in?next=%2Fkeys%2Fabc"},
+		{stranger.post("/organisation/tokens/abc/revoke"), "/sign-in?next=%2Forganisation%2Ftokens"},
+		{stranger.post("/sign-in?next=%2Fkeys", "email", "owner@example.org", "password", uitest.Password), "/keys"},
+	} {
+		if got := step.reply.want(t, 303).header.Get("Location"); got != step.want {
+			t.Errorf("led to %q, want %q", got, step.want)
+		}
+	}
+}

@@ -9,7 +9,11 @@ import (
 	"context"
 	"log/slog"
 	"net/http"
+	"net/url"
+	"path"
+	"slices"
 	"strings"
+	"sync"
 
 	"github.com/bedel-mcp/bedel/server/members"
 	"github.com/bedel-mcp/bedel/server/secret"
@@ -26,6 +30,8 @@ type Config struct {
 	Site    *site.Site
 	Secret  *secret.Secret
 	Logger  *slog.Logger
+	// AllRoutes lists the server's routes, once all are registered.
+	AllRoutes func() gin.RoutesInfo
 	// Simulated labels every page as showing a simulated school.
 	Simulated bool
 }
@@ -42,11 +48,12 @@ type Web struct {
 	origins           *http.CrossOriginProtection
 	sidebar, settings []NavItem
 	assets            map[string]*Asset
+	routes            func() gin.RoutesInfo
 }
 
 // New returns a Web whose routes are under parent.
 func New(parent *gin.RouterGroup, config Config) (*Web, error) {
-	w := &Web{Config: config, origins: http.NewCrossOriginProtection(), assets: map[string]*Asset{}}
+	w := &Web{Config: config, origins: http.NewCrossOriginProtection(), assets: map[string]*Asset{}, routes: sync.OnceValue(config.AllRoutes)}
 	// A proxy may change Host, which is all that an older browser's Origin is compared with.
 	if err := w.origins.AddTrustedOrigin(config.URL); err != nil {
 		return nil, err
@@ -90,10 +97,7 @@ const (
 )
 
 func (w *Web) begin(c *gin.Context) {
-	r := &request{web: w, path: c.Request.URL.Path, back: "/", language: w.language(c)}
-	if c.Request.Method == http.MethodGet {
-		r.back = c.Request.URL.RequestURI()
-	}
+	r := &request{web: w, path: c.Request.URL.Path, back: w.pageOf(c), language: w.language(c)}
 	c.Request = c.Request.WithContext(context.WithValue(c.Request.Context(), requestKey{}, r))
 	c.Header(policyHeader, basePolicy+"; form-action 'self'")
 	c.Header("Cache-Control", "no-store")
@@ -104,6 +108,21 @@ func (w *Web) begin(c *gin.Context) {
 	if w.secure() {
 		c.Header("Strict-Transport-Security", "max-age=31536000")
 	}
+}
+
+// pageOf returns the page that a request belongs to. A form posts to its own
+// page, or to a path below it.
+func (w *Web) pageOf(c *gin.Context) string {
+	if c.Request.Method == http.MethodGet {
+		return c.Request.URL.RequestURI()
+	}
+	page := url.URL{Path: c.Request.URL.Path, RawQuery: c.Request.URL.RawQuery}
+	for route := c.FullPath(); len(route) > 1; route, page.Path = path.Dir(route), path.Dir(page.Path) {
+		if slices.ContainsFunc(w.routes(), func(r gin.RouteInfo) bool { return r.Method == http.MethodGet && r.Path == route }) {
+			return page.RequestURI()
+		}
+	}
+	return "/"
 }
 
 // AllowLeaving lets the forms of this page end in a redirect to another site.
