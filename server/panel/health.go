@@ -2,7 +2,12 @@ package panel
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
+	"io"
+	"net/http"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/bedel-mcp/bedel/gen/rest"
@@ -19,12 +24,12 @@ type link struct {
 
 const probeTime = 3 * time.Second
 
-// health tries each link now.
-func (p *panel) health(ctx context.Context) []link {
+// health tries each link now, the REST server with probe.
+func (p *panel) health(ctx context.Context, probe func(context.Context) error) []link {
 	ctx, cancel := context.WithTimeout(ctx, probeTime)
 	defer cancel()
 	restErr := make(chan error, 1)
-	go func() { restErr <- p.probeREST(ctx) }()
+	go func() { restErr <- probe(ctx) }()
 	databaseErr := p.Site.DB.Ping(ctx)
 	_, servicesErr := p.Site.Services(ctx)
 	status, cat := p.Site.Status(), p.Site.Catalog()
@@ -59,11 +64,44 @@ func (p *panel) health(ctx context.Context) []link {
 	}
 }
 
-// probeREST calls as nobody. A working server answers that it has no such token.
+const (
+	nobodysToken = "bedelhealthcheck"
+	noSuchToken  = "invalidtoken"
+)
+
+// probeREST calls as nobody. A working server answers that it has no such token,
+// and logs a failed login.
 func (p *panel) probeREST(ctx context.Context) error {
-	_, err := p.Site.REST.WithToken("bedelhealthcheck").Call(ctx, rest.Request{Function: "core_webservice_get_site_info"})
-	if refusal, ok := errors.AsType[*rest.Error](err); ok && refusal.Code == "invalidtoken" {
+	_, err := p.Site.REST.WithToken(nobodysToken).Call(ctx, rest.Request{Function: "core_webservice_get_site_info"})
+	if refusal, ok := errors.AsType[*rest.Error](err); ok && refusal.Code == noSuchToken {
 		return nil
 	}
 	return err
+}
+
+// probeQuietly leaves Moodle's log alone while all seems well.
+func (p *panel) probeQuietly(ctx context.Context) error {
+	settings, err := p.Site.DB.Settings(ctx, "webserviceprotocols")
+	if err == nil && slices.Contains(strings.Split(settings["webserviceprotocols"], ","), "rest") && p.checksTokens(ctx) {
+		return nil
+	}
+	return p.probeREST(ctx)
+}
+
+// checksTokens asks the upload script, which gets as far as the token only if
+// web services are on, and logs nothing.
+func (p *panel) checksTokens(ctx context.Context) bool {
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, p.Site.REST.URL()+"/webservice/upload.php?token="+nobodysToken, http.NoBody)
+	if err != nil {
+		return false
+	}
+	resp, err := p.Site.REST.Transport().RoundTrip(req)
+	if err != nil {
+		return false
+	}
+	defer resp.Body.Close()
+	var refusal struct {
+		Code string `json:"errorcode"`
+	}
+	return json.NewDecoder(io.LimitReader(resp.Body, 64<<10)).Decode(&refusal) == nil && refusal.Code == noSuchToken
 }

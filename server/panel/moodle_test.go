@@ -48,3 +48,17 @@ func TestSigningInWithARealMoodle(t *testing.T) {
 	b.open("/catalogue/core_course_get_contents")
 	b.look("real-tool", "courseid")
 }
+
+func TestTheOverviewLogsNoFailedLogin(t *testing.T) {
+	s := withOwner(t, servertest.Real(t))
+	owner := s.as(t, s.owner)
+	logged := func() (n int) {
+		check(t, s.Site.DB.QueryRow(t.Context(), `SELECT COUNT(*) FROM {logstore_standard_log} WHERE target = 'webservice_login'`).Scan(&n))
+		return n
+	}
+	before := logged()
+	owner.get("/").want(t, 200, "REST server answers")
+	if n := logged() - before; n != 0 {
+		t.Errorf("Moodle logged %d failed logins", n)
+	}
+}

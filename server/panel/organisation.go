@@ -38,7 +38,7 @@ func (p *panel) setPolicy(c *gin.Context) error {
 }
 
 func (p *panel) showMoodle(c *gin.Context) error {
-	ui.Render(c, http.StatusOK, moodlePage(p.Site, p.mcpURL(), p.health(c.Request.Context())))
+	ui.Render(c, http.StatusOK, moodlePage(p.Site, p.mcpURL(), p.health(c.Request.Context(), p.probeREST)))
 	return nil
 }
 

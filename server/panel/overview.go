@@ -62,7 +62,7 @@ func (p *panel) overview(ctx context.Context) (v overviewView, err error) {
 	if v.tools, err = p.config.Audit.TopTools(ctx, start(0), topTools); err != nil {
 		return v, err
 	}
-	v.site, v.health = p.Site.URL, p.health(ctx)
+	v.site, v.health = p.Site.URL, p.health(ctx, p.probeQuietly)
 	v.activeKeys, err = p.config.Keys.Count(ctx, keys.Active)
 	return v, err
 }
