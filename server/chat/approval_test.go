@@ -61,7 +61,7 @@ func TestAnApprovalCoversOnlyWhatWasShown(t *testing.T) {
 	holds(t, strings.Join(first.Lines, "\n"), "no grade → 8", r.stored(`SELECT lastname FROM {user} WHERE id = ?`, student))
 
 	outside := grade(assignment, student, 5)
-	must(toolset.Call{Name: outside.Name, Arguments: []byte(outside.Arguments)}.Do(ctx, must(r.Gateway.OpenKey(ctx, r.key.ID, ana.Person.Address))))
+	must(toolset.Call{Name: outside.Name, Arguments: []byte(outside.Arguments)}.Do(ctx, must(r.Gateway.OpenKey(ctx, r.key.ID, ana.Address))))
 	ana.decide(chat.Approve)
 	holds(t, strings.Join(ana.pending().Lines, "\n"), "5 → 8")
 	check(t, r.Chat.Decide(ctx, ana.Person, ana.conversation, first.ID, chat.Approve))
@@ -95,7 +95,7 @@ func TestTheModelCannotConfirm(t *testing.T) {
 	ana.say("Make it", calling(createGroup("Lab")))
 	ana.decide(chat.Approve, fine)
 	call := r.deleteGroup("Lab")
-	session := must(r.Gateway.OpenKey(ctx, r.key.ID, ana.Person.Address))
+	session := must(r.Gateway.OpenKey(ctx, r.key.ID, ana.Address))
 	session.Actor = "ana@example.org"
 	token := must(toolset.Call{Name: call.Name, Arguments: []byte(call.Arguments)}.Preview(ctx, session)).Token
 	for _, spelling := range []string{"confirm", "Confirm"} {

@@ -97,7 +97,7 @@ func (e *Engine) Start(ctx context.Context, address string) error {
 	if _, err := e.Store.ExecContext(ctx, `UPDATE chat_runs SET lease_until = 0 WHERE server = ?`, e.server); err != nil {
 		return err
 	}
-	if err := e.recover(ctx); err != nil {
+	if err := e.settleLapsed(ctx); err != nil {
 		e.Logger.ErrorContext(ctx, "could not settle the chat's unfinished messages", "error", err)
 	}
 	return nil
@@ -107,7 +107,7 @@ func (e *Engine) Start(ctx context.Context, address string) error {
 // the chat made and no longer needs. Call it now and then.
 func (e *Engine) Sweep(ctx context.Context) error {
 	_, err := e.Store.ExecContext(ctx, `DELETE FROM chat_sends WHERE at < ?`, at(time.Now().Add(-time.Minute)))
-	return errors.Join(err, e.recover(ctx), e.sweepKeys(ctx))
+	return errors.Join(err, e.settleLapsed(ctx), e.sweepKeys(ctx))
 }
 
 // Close interrupts the turns in progress and waits until they are settled.

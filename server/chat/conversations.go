@@ -100,7 +100,7 @@ func (e *Engine) Stop(ctx context.Context, member, conversation string) error {
 		r.cancel(&Notice{Kind: Stopped})
 		return nil
 	}
-	return e.recover(ctx)
+	return e.settleLapsed(ctx)
 }
 
 // watchInterval is how often a page learns of more text.

@@ -242,8 +242,8 @@ func (e *Engine) pay(ctx context.Context, tx *sql.Tx, plan ledger.Plan, d *draft
 	return err
 }
 
-// recover settles each run whose lease has ended, from its last stored draft.
-func (e *Engine) recover(ctx context.Context) error {
+// settleLapsed settles each run whose lease has ended, from its last stored draft.
+func (e *Engine) settleLapsed(ctx context.Context) error {
 	now := at(time.Now())
 	ids, err := store.Collect(ctx, e.Store, scanText, `SELECT id FROM chat_runs WHERE lease_until < ?`, now)
 	if err != nil || len(ids) == 0 {

@@ -3,8 +3,6 @@ package panel_test
 import (
 	"fmt"
 	"math/rand/v2"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -17,10 +15,7 @@ import (
 	"github.com/bedel-mcp/bedel/server/panel/ui/uitest"
 	"github.com/bedel-mcp/bedel/server/pluginapi"
 	"github.com/bedel-mcp/bedel/server/servertest"
-	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/cdproto/input"
-	"github.com/chromedp/cdproto/log"
-	"github.com/chromedp/cdproto/runtime"
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 )
@@ -34,16 +29,7 @@ type tour struct {
 
 func TestInABrowser(t *testing.T) {
 	b := tour{browsertest.Open(t), t, servertest.Demo(t, func(c *server.Config) { c.Simulated = true })}
-	check(t, chromedp.Listen(b.Context(), func(event any) {
-		switch e := event.(type) {
-		case *runtime.EventExceptionThrown:
-			t.Errorf("a script failed: %v", e.ExceptionDetails)
-		case *log.EventEntryAdded:
-			if strings.Contains(e.Entry.Text, "Content Security Policy") {
-				t.Error(e.Entry.Text)
-			}
-		}
-	}))
+	b.Strict()
 	b.found()
 	b.keys()
 	b.catalogue()
@@ -72,36 +58,10 @@ func (b tour) await(selector, text string) {
 	browsertest.Run(b.Browser, chromedp.Poll[bool](fmt.Sprintf(`document.querySelector(%q)?.innerText.includes(%q)`, selector, text)))
 }
 
-// faults lists what is wrong with any page.
-const faults = `[
-	document.documentElement.scrollWidth > document.documentElement.clientWidth && "it scrolls sideways",
-	[...document.querySelectorAll(".card")].some(c => c.scrollWidth > c.clientWidth) && "a card scrolls sideways",
-	document.querySelectorAll("h1").length !== 1 && "it needs one h1",
-	document.body.textContent.includes("⟦") && "a message is missing",
-	...[...document.querySelectorAll("input:not([type=hidden]), select, textarea")].map(c => !c.labels.length && c.name + " has no label"),
-].filter(Boolean).join("; ")`
-
-// look checks the page on a phone and on a desktop. If BEDEL_TEST_SCREENSHOTS
-// names a directory, it saves each in light and dark.
 func (b tour) look(name, text string) {
 	b.t.Helper()
 	b.Expect("main", text)
-	for _, width := range []int64{375, 1280} {
-		browsertest.Run(b.Browser, chromedp.EmulateViewport(width, 980))
-		if found := browsertest.Run(b.Browser, chromedp.Evaluate[string](faults)); found != "" {
-			b.t.Errorf("%s at %d pixels: %s", name, width, found)
-		}
-		dir := os.Getenv("BEDEL_TEST_SCREENSHOTS")
-		if dir == "" {
-			continue
-		}
-		for _, scheme := range []string{"dark", "light"} {
-			must(chromedp.Call(b.Context(), emulation.SetEmulatedMedia,
-				emulation.SetEmulatedMediaParams{Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}}}))
-			png := browsertest.Run(b.Browser, chromedp.FullScreenshot(100))
-			check(b.t, os.WriteFile(filepath.Join(dir, fmt.Sprintf("%s-%d-%s.png", name, width, scheme)), png, 0o644))
-		}
-	}
+	b.Look(name)
 }
 
 func (b tour) found() {

@@ -105,7 +105,7 @@ func (p provider) failure(err error, otherwise model.Cause) *model.Failure {
 
 // request needs no cache marks: servers that cache do so by the request's start.
 func (p provider) request(req model.Request) sdk.ChatCompletionRequest {
-	r := sdk.ChatCompletionRequest{Model: p.Model, MaxTokens: int(req.MaxTokens), StreamOptions: &sdk.StreamOptions{IncludeUsage: true},
+	r := sdk.ChatCompletionRequest{Model: p.Model, MaxCompletionTokens: int(req.MaxTokens), StreamOptions: &sdk.StreamOptions{IncludeUsage: true},
 		Messages: []sdk.ChatCompletionMessage{{Role: sdk.ChatMessageRoleSystem, Content: req.System}}}
 	for _, t := range req.Tools {
 		r.Tools = append(r.Tools, sdk.Tool{Type: sdk.ToolTypeFunction, Function: &sdk.FunctionDefinition{Name: t.Name, Description: t.Description, Parameters: t.Schema}})
@@ -114,8 +114,10 @@ func (p provider) request(req model.Request) sdk.ChatCompletionRequest {
 		r.Messages = append(r.Messages, messages(m)...)
 	}
 	rules := sdk.NewReasoningValidator()
-	if !p.olderLimit || errors.Is(rules.Validate(r), sdk.ErrReasoningModelMaxTokensDeprecated) {
-		r.MaxTokens, r.MaxCompletionTokens = 0, r.MaxTokens
+	older := r
+	older.MaxTokens, older.MaxCompletionTokens = r.MaxCompletionTokens, 0 //nolint:staticcheck // See olderLimit.
+	if p.olderLimit && !errors.Is(rules.Validate(older), sdk.ErrReasoningModelMaxTokensDeprecated) {
+		r = older
 	}
 	if errors.Is(rules.Validate(r), sdk.ErrReasoningToolsRequireResponses) {
 		r.ReasoningEffort = sdk.ReasoningEffortNone
