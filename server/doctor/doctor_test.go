@@ -220,7 +220,7 @@ func TestFaultsOfARealSite(t *testing.T) {
 		}
 	})
 	t.Run("clock and data root", func(t *testing.T) {
-		php(t, `mkdir("$CFG->tempdir/bedel-doctor", 0500);`, `rmdir("$CFG->tempdir/bedel-doctor");`)
+		php(t, `mkdir("$CFG->dataroot/bedel-doctor", 0500);`, `rmdir("$CFG->dataroot/bedel-doctor");`)
 		late := front(t, moodle.URL, func(*http.Request) {}, func(r *http.Response) {
 			r.Header.Set("Date", time.Now().Add(-time.Hour).UTC().Format(http.TimeFormat))
 		})
