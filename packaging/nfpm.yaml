@@ -16,7 +16,7 @@ suggests: [php-cli]
 umask: 0o022
 contents:
   - {src: dist/work/bedel, dst: /usr/bin/bedel, file_info: {mode: 0o755}}
-  - {src: packaging/bedel.service, dst: /lib/systemd/system/bedel.service}
+  - {src: packaging/bedel.service, dst: /usr/lib/systemd/system/bedel.service}
   - {src: packaging/default, dst: /etc/default/bedel, type: config|noreplace, file_info: {mode: 0o600}}
   - {src: dist/work/bash, dst: /usr/share/bash-completion/completions/bedel}
   - {src: dist/work/zsh, dst: /usr/share/zsh/vendor-completions/_bedel}

@@ -76,6 +76,8 @@ type exam struct {
 	host    *host      // Nil without a working PHP.
 	site    *site.Site // Nil unless the catalogue could be loaded.
 	restErr error
+	// unreadable is set when the database check has failed on a table.
+	unreadable bool
 	// obstacles are nil unless the plugin could be asked.
 	obstacles []string
 	connected bool

@@ -69,6 +69,7 @@ func (e *exam) database(ctx context.Context) Check {
 	db := e.links.DB
 	modules, err := moodledb.Collect(ctx, db, moodledb.Column[string], "SELECT name FROM {modules}")
 	if err != nil {
+		e.unreadable = true
 		return failed("cannot read the table modules: "+err.Error(), fix)
 	}
 	tables := neededTables(modules)
@@ -79,6 +80,7 @@ func (e *exam) database(ctx context.Context) Check {
 		_, err := moodledb.Collect(ctx, db, moodledb.Column[int64], "SELECT 1 FROM {"+table+"} WHERE 1 = 0")
 		return err == nil
 	})
+	e.unreadable = len(unreadable) > 0 && e.host != nil
 	switch {
 	case len(unreadable) == 0:
 		return ok("all %d tables that Bedel uses are readable", len(tables))
@@ -94,7 +96,9 @@ func (e *exam) catalogue(ctx context.Context) Check {
 		return skipped("it needs the links above")
 	}
 	link, err := e.links.Site(ctx)
-	if err != nil {
+	if err != nil && e.unreadable {
+		return skipped("it needs the database's tables")
+	} else if err != nil {
 		return failure(err, "run `bedel introspect --moodle DIR -o FILE` to see which step fails; without PHP, give that file as --catalog")
 	}
 	e.site = link
