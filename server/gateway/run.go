@@ -68,6 +68,8 @@ func (s *Session) Run(ctx context.Context, req Request) (Result, error) {
 // Preview checks a request as [Session.Run] would, and says what it would do
 // without doing it. To run exactly that, repeat the request with the preview's
 // token as Confirm. A read has only its Action and Effect, and needs no token.
+// The session's next run does not count against the key's rate again, so the
+// session must not be in use elsewhere.
 func (s *Session) Preview(ctx context.Context, req Request) (*Preview, error) {
 	if req.Cursor != "" {
 		return &Preview{Action: "Show the next page of a result.", Effect: catalog.Read}, nil
@@ -88,7 +90,7 @@ func (s *Session) run(ctx context.Context, req *Request) (Result, error) {
 		return Result{}, fmt.Errorf("each has %d items, and the limit is %d: split it", len(req.Each), limit)
 	}
 	// Refusals for load are not recorded: a flood must not fill the disk.
-	u, err := s.admit(max(len(req.Each), 1))
+	u, err := s.admitRequest(req)
 	if err != nil {
 		return Result{}, err
 	}

@@ -31,6 +31,8 @@ type Session struct {
 
 	gateway *Gateway
 	client  *rest.Client
+	// prepaid is what [Session.Preview] has just counted against the key's rate.
+	prepaid int
 }
 
 // openTime bounds the checks of a key, which come before any limit on open calls:
@@ -111,6 +113,19 @@ func (s *Session) Allowance() string { return cmp.Or(s.Key.Parent, s.Key.ID) }
 // admit lets in a call that counts as n.
 func (s *Session) admit(n int) (*usage, error) {
 	return s.gateway.admission.admit(s.Allowance(), n)
+}
+
+// admitRequest counts a preview and the run that follows it as one request.
+func (s *Session) admitRequest(req *Request) (*usage, error) {
+	n := max(len(req.Each), 1)
+	if !req.dry && s.prepaid >= n {
+		n, s.prepaid = 0, 0
+	}
+	u, err := s.admit(n)
+	if err == nil && req.dry {
+		s.prepaid = n
+	}
+	return u, err
 }
 
 // count charges the key for a call that does not involve Moodle.
