@@ -65,27 +65,35 @@ func (m *markdown) policy() *bluemonday.Policy {
 // climbs matches a path that could leave its trusted prefix.
 var climbs = regexp.MustCompile(`(?i)/(\.|%2e){2}|&#|&\w+;`)
 
+func (m *markdown) trusts(address []byte) bool {
+	return m.trusted.Match(address) && !climbs.Match(address)
+}
+
 // Transform writes out the address of each image and untrusted link. An automatic
-// link already shows its own, and the policy unlinks it.
-func (m *markdown) Transform(doc *ast.Document, _ text.Reader, _ parser.Context) {
-	addresses := map[ast.Node][]byte{}
+// link already shows its own.
+func (m *markdown) Transform(doc *ast.Document, source text.Reader, _ parser.Context) {
+	texts := map[ast.Node]string{}
 	_ = ast.Walk(doc, func(n ast.Node, _ bool) (ast.WalkStatus, error) { // The walker returns no error.
 		switch n := n.(type) {
 		case *ast.Image:
-			addresses[n] = n.Destination
+			texts[n] = " (" + string(n.Destination) + ")"
 		case *ast.Link:
-			if !m.trusted.Match(n.Destination) || climbs.Match(n.Destination) {
-				addresses[n] = n.Destination
+			if !m.trusts(n.Destination) {
+				texts[n] = " (" + string(n.Destination) + ")"
+			}
+		case *ast.AutoLink:
+			if !m.trusts(n.URL(source.Source())) {
+				texts[n] = string(n.Label(source.Source()))
 			}
 		}
 		return ast.WalkContinue, nil
 	})
-	for n, address := range addresses {
+	for n, written := range texts {
 		parent := n.Parent()
 		for n.HasChildren() {
 			parent.InsertBefore(parent, n, n.FirstChild())
 		}
-		parent.ReplaceChild(parent, n, ast.NewString([]byte(" ("+string(address)+")")))
+		parent.ReplaceChild(parent, n, ast.NewString([]byte(written)))
 	}
 }
 

@@ -40,6 +40,8 @@ var examples = map[string]string{
 	"[![a](//other.test/1)](https://other.test/2)":  `<p>a (//other.test/1) (https://other.test/2)</p>`,
 	"[Sign in][1]\n\n[1]: https://lms.test.x.test/": `<p>Sign in (https://lms.test.x.test/)</p>`,
 	"[up](" + moodle + "../other)":                  `<p>up (`,
+	"<" + moodle + "%2e%2e/other>":                  `<p>` + moodle + `%2e%2e/other</p>`,
+	"Go " + moodle + "../other":                     `<p>Go ` + moodle + `../other</p>`,
 	"[here](/chat) [x](javascript:alert(1))":        `<p>here (/chat) x (javascript:alert(1))</p>`,
 	"https://other.test/?q=1 and ana@example.org":   `<p>https://other.test/?q=1 and ana@example.org</p>`,
 	"<img src=x onerror=alert(1)> if a<b":           `<p>&lt;img src=x onerror=alert(1)&gt; if a&lt;b</p>`,
