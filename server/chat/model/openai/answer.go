@@ -64,7 +64,9 @@ func (a *answer) soFar() model.Reply {
 	reply := model.Reply{Text: a.text.String()}
 	if u := a.usage; u != nil {
 		cached := min(cmp.Or(u.PromptTokensDetails, &sdk.PromptTokensDetails{}).CachedTokens, u.PromptTokens)
-		reply.Usage = model.Usage{Input: int64(u.PromptTokens - cached), CacheRead: int64(cached), Output: int64(u.CompletionTokens)}
+		// Some servers count reasoning only in the total.
+		output := max(u.CompletionTokens, u.TotalTokens-u.PromptTokens)
+		reply.Usage = model.Usage{Input: int64(u.PromptTokens - cached), CacheRead: int64(cached), Output: int64(output)}
 	} else if a.begun {
 		reply.Usage = model.Usage{Input: a.input, Output: model.Estimate(a.written), Estimated: true}
 	}
