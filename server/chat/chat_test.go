@@ -126,6 +126,20 @@ func TestConcurrentMessagesCannotOverspend(t *testing.T) {
 	}
 }
 
+func TestACallCountsOnceAgainstTheKeysRate(t *testing.T) {
+	r := simulated(t).on(chat.Compatible)
+	ana, limits := r.member("Ana", members.RoleMember), r.Settings.Limits
+	largest := model.Call{Name: "moodle_run_tool", Arguments: fmt.Sprintf(`{"name":%q,"arguments":%s,"each":[{}%s]}`,
+		readGroups.Name, readGroups.Arguments, strings.Repeat(",{}", limits.Each-1))}
+	turn := ana.say("Look", calling(slices.Repeat([]model.Call{largest}, limits.CallsPerMinute/limits.Each)...), fine)
+	ended(t, turn, "")
+	for i, c := range turn.Steps[0].Calls {
+		if c.Status != chat.Ran {
+			t.Errorf("call %d: %s", i, c.Result)
+		}
+	}
+}
+
 func TestCreditsRunOutBetweenRounds(t *testing.T) {
 	r := simulated(t).on(chat.Compatible)
 	ana := r.member("Ana", members.RoleMember)
@@ -203,8 +217,15 @@ func TestEachMemberActsAsTheirOwnUser(t *testing.T) {
 	check(t, r.Chat.SetIdentity(ctx, chat.Identity{Own: true, Write: true}))
 	must(r.Keys.Revoke(ctx, actsAs("teacher", catalog.EditingTeacher, true).ID))
 	refused(t, ana.send("Hello"), chat.BadOwnKey)
+	link("student1")
+	check(t, r.Chat.Sweep(ctx))
+	link("teacher")
+	refused(t, ana.send("Linked again"), chat.BadOwnKey)
 	check(t, r.Chat.SetIdentity(ctx, chat.Identity{Own: true, Write: true}))
 	key := actsAs("teacher", catalog.EditingTeacher, true)
+	if _, ok := errors.AsType[*chat.SettingError](r.Chat.SetIdentity(ctx, chat.Identity{KeyID: key.ID})); !ok {
+		t.Error("one member's key became everyone's identity")
+	}
 	check(t, errors.Join(r.Members.Remove(ctx, members.Host, ana.ID), r.Chat.Sweep(ctx)))
 	if got := must(r.Keys.Get(ctx, key.ID)).Status; got != keys.Revoked {
 		t.Errorf("a removed member's key is %s", got)

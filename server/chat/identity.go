@@ -31,7 +31,7 @@ func (e *Engine) Identity(ctx context.Context) (i Identity, err error) {
 }
 
 var (
-	errIdentityKey = &SettingError{"key", "identity_key", "choose a key that works"}
+	errIdentityKey = &SettingError{"key", "identity_key", "choose a key that an administrator made and that works"}
 	errNoPHP       = &SettingError{"mode", "no_php", "making a key for each member needs Moodle's PHP: start Bedel with --moodle DIR"}
 )
 
@@ -44,7 +44,8 @@ func (e *Engine) SetIdentity(ctx context.Context, i Identity) error {
 			return errNoPHP
 		}
 	} else if i.KeyID != "" {
-		if _, err := e.Keys.Working(ctx, i.KeyID); refused(err) {
+		// Any other key was made for one person, who has not agreed to share it.
+		if key, err := e.Keys.Working(ctx, i.KeyID); refused(err) || err == nil && key.Origin != keys.Administrator {
 			return errIdentityKey
 		} else if err != nil {
 			return err
@@ -176,17 +177,21 @@ func (e *Engine) makeKey(ctx context.Context, m members.Member, spec keys.Spec, 
 }
 
 // sweepKeys revokes the keys of members who have gone or unlinked, and all of
-// them once members no longer act as themselves.
+// them once members no longer act as themselves. A stopped key stays with its
+// member, who could otherwise get a new one by unlinking and linking again.
 func (e *Engine) sweepKeys(ctx context.Context) error {
 	identity, err := e.Identity(ctx)
 	if err != nil {
 		return err
 	}
 	query := `SELECT k.key_id FROM chat_keys k`
+	var args []any
 	if identity.Own {
-		query += ` WHERE NOT EXISTS (SELECT 1 FROM members m WHERE m.id = k.member_id AND m.moodle_user_id = k.user_id)`
+		query += ` JOIN access_keys a ON a.id = k.key_id WHERE NOT EXISTS
+			(SELECT 1 FROM members m WHERE m.id = k.member_id AND (m.moodle_user_id = k.user_id OR a.status <> ?))`
+		args = append(args, keys.Active)
 	}
-	ids, err := store.Collect(ctx, e.Store, scanText, query)
+	ids, err := store.Collect(ctx, e.Store, scanText, query, args...)
 	for _, id := range ids {
 		// The key service's own sweep deletes the Moodle token.
 		_, revokeErr := e.Keys.Registry.Revoke(ctx, id)
