@@ -6,17 +6,13 @@ import (
 	"testing"
 	"time"
 
+	"github.com/bedel-mcp/bedel/server/store/storetest"
 	"github.com/bedel-mcp/bedel/server/audit"
-	"github.com/bedel-mcp/bedel/server/store"
 )
 
 func TestTotalsAgreeWithTheRecords(t *testing.T) {
 	ctx := t.Context()
-	st, err := store.Open(ctx, t.TempDir())
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer st.Close()
+	st := storetest.Open(t)
 	log := audit.New(st, slog.New(slog.DiscardHandler))
 	day := time.Date(2027, 3, 1, 0, 0, 0, 0, time.FixedZone("Kathmandu", (5*60+45)*60))
 	random := rand.New(rand.NewPCG(1, 2))

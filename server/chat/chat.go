@@ -84,7 +84,8 @@ type Person struct {
 }
 
 // Start is for a server that has begun to listen at address. Whatever an earlier
-// server left running there has crashed, and is settled now.
+// server left running there has crashed, and is settled now. Replicas may share
+// a host name and an address, as containers do, so among them only leases tell.
 func (e *Engine) Start(ctx context.Context, address string) error {
 	host, err := os.Hostname()
 	if err != nil {
@@ -94,8 +95,10 @@ func (e *Engine) Start(ctx context.Context, address string) error {
 	e.server = host + " " + address
 	e.mu.Unlock()
 
-	if _, err := e.Store.ExecContext(ctx, `UPDATE chat_runs SET lease_until = 0 WHERE server = ?`, e.server); err != nil {
-		return err
+	if !e.Store.Shared() {
+		if _, err := e.Store.ExecContext(ctx, `UPDATE chat_runs SET lease_until = 0 WHERE server = ?`, e.server); err != nil {
+			return err
+		}
 	}
 	if err := e.settleLapsed(ctx); err != nil {
 		e.Logger.ErrorContext(ctx, "could not settle the chat's unfinished messages", "error", err)

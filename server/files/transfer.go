@@ -134,12 +134,7 @@ func (s *Service) find(ctx context.Context, p purpose, token string) (transfer, 
 	return t, s.checkKey(ctx, &t)
 }
 
-// querier is the store, or a transaction in it.
-type querier interface {
-	QueryRowContext(ctx context.Context, query string, args ...any) *sql.Row
-}
-
-func load(ctx context.Context, from querier, id string) (transfer, error) {
+func load(ctx context.Context, from store.RowQuerier, id string) (transfer, error) {
 	t, err := scan(from.QueryRowContext(ctx, `SELECT `+columns+` FROM transfers WHERE id = ? AND expires_at > ?`, id, at(time.Now())))
 	if errors.Is(err, sql.ErrNoRows) {
 		err = errExpired

@@ -132,13 +132,17 @@ func (r *Registry) insert(ctx context.Context, k *Key) error {
 }
 
 // update applies change to the key as it is stored at that moment.
-func (r *Registry) update(ctx context.Context, id string, change func(*Key) error) (k Key, err error) {
+func (r *Registry) update(ctx context.Context, id string, change func(*Key) error) (Key, error) {
+	return r.updateWith(ctx, id, func(_ *sql.Tx, k *Key) error { return change(k) })
+}
+
+func (r *Registry) updateWith(ctx context.Context, id string, change func(*sql.Tx, *Key) error) (k Key, err error) {
 	err = r.store.Transact(ctx, func(tx *sql.Tx) error {
 		if k, err = get(ctx, tx.StmtContext(ctx, r.byID), id); err != nil {
 			return err
 		}
 		was := k
-		if err := change(&k); err != nil {
+		if err := change(tx, &k); err != nil {
 			return err
 		}
 		if k.Parent != "" && k.stored != Revoked {
@@ -171,9 +175,18 @@ func (r *Registry) Suspend(ctx context.Context, id string, by Party) (Key, error
 // Resume lifts a suspension. One that an administrator made stays in place
 // unless an administrator lifts it: the returned key tells.
 func (r *Registry) Resume(ctx context.Context, id string, by Party) (Key, error) {
-	return r.update(ctx, id, func(k *Key) error {
+	return r.ResumeUnless(ctx, id, by, func(*sql.Tx) (bool, error) { return false, nil })
+}
+
+// ResumeUnless is [Registry.Resume], but changes nothing if overtaken, which runs
+// in the same transaction, reports true.
+func (r *Registry) ResumeUnless(ctx context.Context, id string, by Party, overtaken func(*sql.Tx) (bool, error)) (Key, error) {
+	return r.updateWith(ctx, id, func(tx *sql.Tx, k *Key) error {
 		if k.stored == Revoked {
 			return ErrRevoked
+		}
+		if yes, err := overtaken(tx); yes || err != nil {
+			return err
 		}
 		if by == Administrator || by == k.SuspendedBy {
 			k.stored, k.SuspendedBy = Active, ""

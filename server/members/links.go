@@ -91,15 +91,17 @@ func (s *Service) Invite(ctx context.Context, by Member, role Role, note string)
 // String describes an invitation without its secret.
 func (l Link) String() string { return strings.TrimSpace(l.Role.String() + " " + l.Note) }
 
-// Found makes the first owner's link, and ends any earlier one. If there is an
-// owner already it returns the zero Link.
+// Found makes the first owner's link, and ends any earlier one unless another
+// replica may have printed it. If there is an owner it returns the zero Link.
 func (s *Service) Found(ctx context.Context) (l Link, err error) {
 	err = s.store.Transact(ctx, func(tx *sql.Tx) error {
 		if _, err := find(ctx, tx, "role", RoleOwner); !errors.Is(err, ErrNotFound) {
 			return err
 		}
-		if err := endFounding(ctx, tx); err != nil {
-			return err
+		if !s.store.Shared() {
+			if err := endFounding(ctx, tx); err != nil {
+				return err
+			}
 		}
 		l = Link{Purpose: Founding, Role: RoleOwner}
 		return l.insert(ctx, tx, Host)

@@ -90,12 +90,7 @@ func orMissing(err, missing error) error {
 	return err
 }
 
-// querier is a transaction or the store.
-type querier interface {
-	QueryRowContext(ctx context.Context, query string, args ...any) *sql.Row
-}
-
-func find(ctx context.Context, db querier, column string, value any) (Member, error) {
+func find(ctx context.Context, db store.RowQuerier, column string, value any) (Member, error) {
 	return scan(db.QueryRowContext(ctx, selectMembers+` WHERE `+column+` = ?`, value))
 }
 

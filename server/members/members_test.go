@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/bedel-mcp/bedel/server/store/storetest"
 	"github.com/bedel-mcp/bedel/server/members"
 	"github.com/bedel-mcp/bedel/server/store"
 )
@@ -27,8 +28,7 @@ func must[T any](value T, err error) T {
 }
 
 func open(t *testing.T) (*members.Service, *store.Store) {
-	st := must(store.Open(t.Context(), t.TempDir()))
-	t.Cleanup(func() { st.Close() })
+	st := storetest.Open(t)
 	return members.New(st), st
 }
 
@@ -46,10 +46,12 @@ func wantErr(t *testing.T, want error) func(any, error) {
 }
 
 func TestFounding(t *testing.T) {
-	s, _ := open(t)
+	s, st := open(t)
 	ctx := t.Context()
 	earlier, link := must(s.Found(ctx)), must(s.Found(ctx))
-	wantErr(t, members.ErrDeadLink)(s.Peek(ctx, earlier.Secret))
+	if !st.Shared() {
+		wantErr(t, members.ErrDeadLink)(s.Peek(ctx, earlier.Secret))
+	}
 	must(s.Add(ctx, members.RoleOwner, profile("owner")))
 	wantErr(t, members.ErrDeadLink)(s.Accept(ctx, link.Secret, profile("late")))
 	if again := must(s.Found(ctx)); again.Secret != "" {

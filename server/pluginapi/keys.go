@@ -2,6 +2,7 @@ package pluginapi
 
 import (
 	"context"
+	"database/sql"
 	"errors"
 	"time"
 
@@ -65,8 +66,6 @@ func (h *Handler) list(ctx context.Context, _ contract.Stamp, _ contract.ListReq
 func (h *Handler) suspend(ctx context.Context, stamp contract.Stamp, req contract.SuspendRequest) (contract.KeyState, error) {
 	var previous time.Time
 	defer func() { outlast(previous) }()
-	h.statuses.Lock()
-	defer h.statuses.Unlock()
 	key, err := h.own(ctx, req.KeyID)
 	if err != nil {
 		return contract.KeyState{}, err
@@ -74,19 +73,28 @@ func (h *Handler) suspend(ctx context.Context, stamp contract.Stamp, req contrac
 	if key.Status == keys.Revoked {
 		return contract.KeyState{}, keys.ErrRevoked
 	}
-	signed, seen, err := h.latest(ctx, key.ID)
+	_, seen, err := latest(ctx, h.Store, key.ID)
 	if err != nil {
 		return contract.KeyState{}, err
 	}
-	// A repeat only hears the status. So does a resumption that was overtaken.
+	// A repeat only hears the status.
 	first, err := h.claim(ctx, stamp, key.ID)
-	if err != nil || !first || !req.Suspend && stamp.Time.Before(signed) {
+	if err != nil || !first {
 		return stateOf(key), err
 	}
 	previous = seen
 	if req.Suspend {
 		key, err = h.Keys.Suspend(ctx, key.ID, keys.Plugin)
-	} else if key, err = h.Keys.Resume(ctx, key.ID, keys.Plugin); err == nil && key.SuspendedBy != "" {
+		return stateOf(key), err
+	}
+	// So does a resumption that a later request has overtaken, on any replica.
+	var overtaken bool
+	key, err = h.Keys.ResumeUnless(ctx, key.ID, keys.Plugin, func(tx *sql.Tx) (bool, error) {
+		signed, _, err := latest(ctx, tx, key.ID)
+		overtaken = stamp.Time.Before(signed)
+		return overtaken, err
+	})
+	if err == nil && !overtaken && key.SuspendedBy != "" {
 		err = errHeld
 	}
 	return stateOf(key), err

@@ -12,7 +12,6 @@ import (
 	"log/slog"
 	"net/http"
 	"strings"
-	"sync"
 	"time"
 
 	contract "github.com/bedel-mcp/bedel/plugin-contract"
@@ -33,9 +32,6 @@ type Handler struct {
 	// browser goes next. The text of a [keys.Refusal] is shown on Moodle's error
 	// page; any other error is only logged. If Deliver is nil, sign-in is refused.
 	Deliver func(ctx context.Context, d Delivery) (callbackURL string, err error)
-
-	// statuses keeps a check of a key's status together with the change to it.
-	statuses sync.Mutex
 }
 
 // Register adds the API.

@@ -40,8 +40,8 @@ func (h *Handler) firstSeen(ctx context.Context, stamp contract.Stamp) (seen tim
 
 // latest returns when the newest requests about a key were signed and seen, or
 // zero times.
-func (h *Handler) latest(ctx context.Context, keyID string) (signed, seen time.Time, err error) {
-	err = h.Store.QueryRowContext(ctx, `SELECT COALESCE(MAX(signed_at), 0), COALESCE(MAX(seen_at), 0) FROM plugin_requests WHERE key_id = ?`,
+func latest(ctx context.Context, db store.RowQuerier, keyID string) (signed, seen time.Time, err error) {
+	err = db.QueryRowContext(ctx, `SELECT COALESCE(MAX(signed_at), 0), COALESCE(MAX(seen_at), 0) FROM plugin_requests WHERE key_id = ?`,
 		keyID).Scan(store.Time(&signed), store.Time(&seen))
 	return signed, seen, err
 }

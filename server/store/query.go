@@ -68,6 +68,11 @@ type Querier interface {
 	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
 }
 
+// RowQuerier is a [Querier] for single rows.
+type RowQuerier interface {
+	QueryRowContext(ctx context.Context, query string, args ...any) *sql.Row
+}
+
 // Collect runs a query and reads each row with scan. No rows give an empty,
 // non-nil list.
 func Collect[T any](ctx context.Context, s Querier, scan func(Scanner) (T, error), query string, args ...any) ([]T, error) {
