@@ -102,7 +102,9 @@ func TestCredentialsAreHashedAndExpire(t *testing.T) {
 			}
 		}
 	}
-	must(st.Exec(`UPDATE member_links SET expires_at = 1; UPDATE admin_tokens SET expires_at = 1; UPDATE browser_sessions SET expires_at = 1`))
+	for _, table := range []string{"member_links", "admin_tokens", "browser_sessions"} {
+		must(st.Exec(`UPDATE ` + table + ` SET expires_at = 1`))
+	}
 	wantErr(t, members.ErrDeadLink)(s.Peek(ctx, link.Secret))
 	wantErr(t, members.ErrNoToken)(s.CheckToken(ctx, token.Secret))
 	wantErr(t, members.ErrNoSession)(s.Session(ctx, session))

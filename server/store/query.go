@@ -60,6 +60,11 @@ func (s *Store) ExecContext(ctx context.Context, query string, args ...any) (res
 	return result, err
 }
 
+// Exec hides the embedded one, which would not wait for its turn.
+func (s *Store) Exec(query string, args ...any) (sql.Result, error) {
+	return s.ExecContext(context.Background(), query, args...)
+}
+
 // Scanner is a *sql.Row or *sql.Rows.
 type Scanner interface{ Scan(dest ...any) error }
 

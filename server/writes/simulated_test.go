@@ -148,11 +148,11 @@ func TestValuesAreSealedAndGoWithTheirAuditRecord(t *testing.T) {
 		t.Fatal(err)
 	}
 	contains(t, f("%v", change.Rows), `"First words" → "Second words"`)
-	var sealed string
-	if err := s.Store.QueryRow(`SELECT group_concat(sealed) FROM changes`).Scan(&sealed); err != nil {
-		t.Fatal(err)
+	var all, plain int
+	err = s.Store.QueryRow(`SELECT COUNT(*), COUNT(CASE WHEN sealed LIKE '%words%' THEN 1 END) FROM changes`).Scan(&all, &plain)
+	if err != nil || all == 0 || plain > 0 {
+		t.Fatalf("%d of %d stored changes are in plain text: %v", plain, all, err)
 	}
-	lacks(t, sealed, "words")
 	if err := s.Audit.Prune(t.Context(), time.Now().Add(time.Hour)); err != nil {
 		t.Fatal(err)
 	}
