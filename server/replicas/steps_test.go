@@ -75,7 +75,7 @@ func oauthCodes(c *cluster) {
 	verifier := rand.Text() + rand.Text()
 	common := "client_id=" + client + "&redirect_uri=" + callback
 	consent := c.get("/oauth/authorize?response_type=code&code_challenge_method=S256&code_challenge="+secret.Digest(verifier)+"&"+common).want(303, "").location
-	consent = c.post(strings.Replace(consent, "consent", "key", 1), "key="+c.teacher().JWT).want(303, "").location
+	consent = c.post(strings.Replace(consent, "consent", "consent/key", 1), "key="+c.teacher().JWT).want(303, "").location
 	answer := must(url.Parse(c.post(consent, "decision=allow&access=read&range=all").want(303, "").location))
 	exchange := "grant_type=authorization_code&code_verifier=" + verifier + "&code=" + answer.Query().Get("code") + "&" + common
 	tokens := c.post("/oauth/token", exchange).want(200, "")
