@@ -10,19 +10,15 @@ package edits
 
 import (
 	"context"
-	"database/sql"
 	"errors"
 	"fmt"
-	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/bedel-mcp/bedel/gen/moodle/course"
 	"github.com/bedel-mcp/bedel/server/files"
 	"github.com/bedel-mcp/bedel/server/gateway"
 	"github.com/bedel-mcp/bedel/server/isolate"
-	"github.com/bedel-mcp/bedel/server/moodledb"
 	"github.com/bedel-mcp/bedel/server/shape"
 )
 
@@ -57,18 +53,6 @@ func plainName(c *gateway.Call, stored string) string {
 	return shape.Name(stored, c.Session.Token.Lang)
 }
 
-// scan calls each for every row of a query, after reading the row into fields.
-func scan(ctx context.Context, c *gateway.Call, fields []any, each func(), query string, args ...any) error {
-	_, err := moodledb.Collect(ctx, c.Session.Site().DB, func(rows *sql.Rows, _ *struct{}) error {
-		err := rows.Scan(fields...)
-		if err == nil {
-			each()
-		}
-		return err
-	}, query, args...)
-	return err
-}
-
 // errOutOfTime stops a job between two writes, so that none is cut off with an
 // unknown outcome.
 var errOutOfTime = errors.New("the call's time limit was near")
@@ -96,21 +80,4 @@ func count(n int, noun string) string {
 		noun += "s"
 	}
 	return fmt.Sprint(n, " ", noun)
-}
-
-// spans writes the lines 2, 3, 4 and 7 as "2-4, 7".
-func spans(lines []int) string {
-	var parts []string
-	for lines = slices.Sorted(slices.Values(lines)); len(lines) > 0; {
-		n := 1
-		for n < len(lines) && lines[n] == lines[0]+n {
-			n++
-		}
-		part := strconv.Itoa(lines[0])
-		if n > 1 {
-			part += "-" + strconv.Itoa(lines[n-1])
-		}
-		parts, lines = append(parts, part), lines[n:]
-	}
-	return strings.Join(parts, ", ")
 }

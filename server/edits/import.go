@@ -177,7 +177,7 @@ func (j *importJob) foresee(ctx context.Context, c *gateway.Call) error {
 		fmt.Fprintf(&text, "\n- line %d: %s", line, j.faults[line])
 	}
 	if len(lines) > listed {
-		fmt.Fprintf(&text, "\n- also at fault: %s", spans(lines[listed:]))
+		fmt.Fprintf(&text, "\n- also at fault: %s", strings.Join(gateway.Ranges(lines[listed:]), ", "))
 	}
 	return fmt.Errorf("%s cannot be saved. Correct that, or if the person agrees leave lines out with skiplines:%s", count(len(lines), "row"), text.String())
 }
@@ -273,7 +273,7 @@ func rowOutcome(statuses []gateway.Status, sent bool) string {
 func outcomes(lines map[string][]int) (all []outcome) {
 	for _, what := range []string{saved, partly, unverified, notSaved, withTeam, alreadySo, empty, skipped} {
 		if len(lines[what]) > 0 {
-			all = append(all, outcome{what, len(lines[what]), spans(lines[what])})
+			all = append(all, outcome{what, len(lines[what]), strings.Join(gateway.Ranges(lines[what]), ", ")})
 		}
 	}
 	return all

@@ -202,7 +202,7 @@ type extension struct{ user, until int64 }
 
 func (s *shift) extensionsOf(ctx context.Context, m course.Module) (found []extension, err error) {
 	var e extension
-	err = scan(ctx, s.call, []any{&e.user, &e.until}, func() {
+	err = s.call.Session.Site().DB.Scan(ctx, []any{&e.user, &e.until}, func() {
 		if s.covers(e.until) {
 			found = append(found, e)
 		}
@@ -217,7 +217,7 @@ func (s *shift) planExtensions(ctx context.Context, m course.Module, extensions 
 		s.leaveCount(m, len(extensions), "extension", "the key cannot call "+saveExtensions)
 		return nil, nil
 	}
-	students, err := participants(ctx, s.call, m.Instance, s.args.CourseID)
+	students, err := participants(ctx, s.call, m.Instance)
 	if err != nil {
 		return nil, err
 	}

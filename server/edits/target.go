@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bedel-mcp/bedel/gen/moodle/assign"
 	"github.com/bedel-mcp/bedel/generator/catalog"
 	"github.com/bedel-mcp/bedel/server/fast"
 	"github.com/bedel-mcp/bedel/server/gateway"
@@ -77,34 +76,18 @@ func findTarget(ctx context.Context, c *gateway.Call, args importArguments) (*ta
 	return t, err
 }
 
-// participants returns those whom the user may grade in an assignment. Moodle
-// refuses anyone but a grader, and answers one who is kept to groups with nobody.
-func participants(ctx context.Context, c *gateway.Call, assignment, course int64) (map[int64]*student, error) {
+// participants returns those whom the user may grade in an assignment.
+func participants(ctx context.Context, c *gateway.Call, assignment int64) (map[int64]*student, error) {
+	found, err := fast.Participants(ctx, c, assignment, 0)
 	students := map[int64]*student{}
-	list := func(group int64) error {
-		found, err := assign.ListParticipants(ctx, c, assign.ListParticipantsParams{AssignID: assignment, GroupID: group, OnlyIDs: new(true), IncludeEnrolments: new(false)})
-		for _, p := range found {
-			students[p.ID] = &student{id: p.ID, name: p.FullName, team: p.GroupID, keys: map[role]string{}}
-		}
-		return err
-	}
-	if err := list(0); err != nil || len(students) > 0 {
-		return students, err
-	}
-	var groups []int64
-	var group int64
-	err := scan(ctx, c, []any{&group}, func() { groups = append(groups, group) },
-		`SELECT g.id FROM {groups} g JOIN {groups_members} m ON m.groupid = g.id WHERE g.courseid = ? AND m.userid = ?`, course, c.Session.Key.UserID)
-	for _, group := range groups {
-		if err := list(group); err != nil {
-			return nil, err
-		}
+	for _, p := range found {
+		students[p.ID] = &student{id: p.ID, name: p.FullName, team: p.GroupID, keys: map[role]string{}}
 	}
 	return students, err
 }
 
 func (t *target) loadAssignment(ctx context.Context, c *gateway.Call) (err error) {
-	if t.students, err = participants(ctx, c, t.instance, t.course); err != nil {
+	if t.students, err = participants(ctx, c, t.instance); err != nil {
 		return err
 	}
 	var points, blind, revealed int64
@@ -121,14 +104,14 @@ func (t *target) loadAssignment(ctx context.Context, c *gateway.Call) (err error
 	var o owner
 	var attempt int64
 	latest := map[owner]int64{}
-	if err := scan(ctx, c, []any{&o.user, &o.team, &attempt}, func() { latest[o] = attempt },
+	if err := c.Session.Site().DB.Scan(ctx, []any{&o.user, &o.team, &attempt}, func() { latest[o] = attempt },
 		`SELECT userid, groupid, MAX(attemptnumber) FROM {assign_submission} WHERE assignment = ? GROUP BY userid, groupid`, t.instance); err != nil {
 		return err
 	}
 	var user int64
 	var m mark
 	t.present = map[int64]mark{}
-	return scan(ctx, c, []any{&user, &attempt, &m.grade, &m.feedback}, func() {
+	return c.Session.Site().DB.Scan(ctx, []any{&user, &attempt, &m.grade, &m.feedback}, func() {
 		if o = (owner{user: user}); t.teams && t.students[user] != nil {
 			o = owner{team: t.students[user].team}
 		}
@@ -188,7 +171,7 @@ func (t *target) roster(ctx context.Context, c *gateway.Call, cols columns) (*ro
 	var err error
 	if !t.blind {
 		var username, email, idNumber, first, last string
-		err = scan(ctx, c, []any{&id, &username, &email, &idNumber, &first, &last}, func() {
+		err = c.Session.Site().DB.Scan(ctx, []any{&id, &username, &email, &idNumber, &first, &last}, func() {
 			if s := t.students[id]; s != nil {
 				s.keys = map[role]string{byUsername: username, byEmail: email, byIDNumber: idNumber, byName: first + " " + last}
 			}
@@ -197,7 +180,7 @@ func (t *target) roster(ctx context.Context, c *gateway.Call, cols columns) (*ro
 	}
 	if err == nil && t.isAssignment() && (t.blind || slices.Contains(slices.Collect(maps.Values(cols.students)), byParticipant)) {
 		var number string
-		err = scan(ctx, c, []any{&id, &number}, func() {
+		err = c.Session.Site().DB.Scan(ctx, []any{&id, &number}, func() {
 			if s := t.students[id]; s != nil {
 				s.keys[byParticipant] = number
 			}

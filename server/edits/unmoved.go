@@ -46,7 +46,7 @@ func (s *shift) listUnmovable(ctx context.Context, name string, modules []course
 		if query := overrides[m.ModName]; query != "" {
 			var dates [3]int64
 			n := 0
-			if err := scan(ctx, s.call, []any{&dates[0], &dates[1], &dates[2]}, func() {
+			if err := s.call.Session.Site().DB.Scan(ctx, []any{&dates[0], &dates[1], &dates[2]}, func() {
 				if slices.ContainsFunc(dates[:], s.covers) {
 					n++
 				}
@@ -56,7 +56,7 @@ func (s *shift) listUnmovable(ctx context.Context, name string, modules []course
 			s.leaveCount(m, n, "override", noFunction)
 		}
 	}
-	err := scan(ctx, s.call, []any{&cmid, &expected, &restrictions}, func() {
+	err := s.call.Session.Site().DB.Scan(ctx, []any{&cmid, &expected, &restrictions}, func() {
 		if m, ok := byID[cmid]; ok {
 			s.leaveDate(m, "completion expected", expected, "it is a completion setting")
 			s.leaveRestrictions(m, restrictions)
@@ -66,7 +66,7 @@ func (s *shift) listUnmovable(ctx context.Context, name string, modules []course
 		return err
 	}
 	var section int64
-	if err := scan(ctx, s.call, []any{&section, &restrictions}, func() { s.leaveRestrictions(course.Module{Name: fmt.Sprint("Section ", section)}, restrictions) },
+	if err := s.call.Session.Site().DB.Scan(ctx, []any{&section, &restrictions}, func() { s.leaveRestrictions(course.Module{Name: fmt.Sprint("Section ", section)}, restrictions) },
 		`SELECT section, COALESCE(availability, '') FROM {course_sections} WHERE course = ? ORDER BY section`, s.args.CourseID); err != nil {
 		return err
 	}

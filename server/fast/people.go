@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/bedel-mcp/bedel/gen/moodle/assign"
 	"github.com/bedel-mcp/bedel/server/gateway"
 	"github.com/bedel-mcp/bedel/server/moodledb"
 )
@@ -66,6 +67,31 @@ func runEnrolledUsers(ctx context.Context, c *gateway.Call) (any, error) {
 
 func runUsersWithCapability(ctx context.Context, c *gateway.Call) (any, error) {
 	return c.Fetch(ctx, c.Entry.Name, withUserFields(c.Args, shown(c).under("users").names()))
+}
+
+// Participants returns those whom the user may see in an assignment, or in one
+// of its groups if groupID is not 0, without their profiles. Moodle refuses
+// anyone but a grader. It answers one who is confined to groups with nobody, so
+// it is then asked for each of theirs, and a student in several comes as often.
+func Participants(ctx context.Context, c *gateway.Call, assignID, groupID int64) ([]assign.Participant, error) {
+	ask := func(groupID int64) ([]assign.Participant, error) {
+		return assign.ListParticipants(ctx, c, assign.ListParticipantsParams{AssignID: assignID, GroupID: groupID, OnlyIDs: new(true), IncludeEnrolments: new(false)})
+	}
+	all, err := ask(groupID)
+	if err != nil || len(all) > 0 || groupID != 0 {
+		return all, err
+	}
+	groups, err := moodledb.Collect(ctx, c.Session.Site().DB, moodledb.Column[int64], `SELECT g.id FROM {assign} a JOIN {groups} g ON g.courseid = a.course
+		JOIN {groups_members} m ON m.groupid = g.id WHERE a.id = ? AND m.userid = ? ORDER BY g.id`, assignID, c.Session.Key.UserID)
+	// One at a time: under blind marking, a first listing gives out the numbers.
+	for _, groupID := range groups {
+		members, err := ask(groupID)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, members...)
+	}
+	return all, err
 }
 
 // participantFields are what mod_assign_list_participants gives with onlyids,

@@ -194,22 +194,22 @@ func (g *Gateway) tally(entries []entry) []string {
 		}
 		first := group[0]
 		lines = append(lines, fmt.Sprintf("%s: %s %s for %d: %s %s", cmp.Or(first.Within, "Moodle"), first.Field, first.Status,
-			len(group), g.kinds[first.Ref.Kind].Noun, strings.Join(append(ranges(ids), names...), ", ")))
+			len(group), g.kinds[first.Ref.Kind].Noun, strings.Join(append(Ranges(ids), names...), ", ")))
 	}
 	return lines
 }
 
-// ranges writes 1, 2, 3, 7 as "1-3" and "7".
-func ranges(ids []int64) []string {
+// Ranges writes 1, 2, 3, 7 as "1-3" and "7".
+func Ranges[N int | int64](ids []N) []string {
 	ids = slices.Compact(slices.Sorted(slices.Values(ids)))
 	var spans []string
 	for start, i := 0, 1; i <= len(ids); i++ {
 		if i < len(ids) && ids[i] == ids[i-1]+1 {
 			continue
 		}
-		span := strconv.FormatInt(ids[start], 10)
+		span := fmt.Sprint(ids[start])
 		if i-1 > start {
-			span += "-" + strconv.FormatInt(ids[i-1], 10)
+			span += "-" + fmt.Sprint(ids[i-1])
 		}
 		spans, start = append(spans, span), i
 	}

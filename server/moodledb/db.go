@@ -121,6 +121,11 @@ func Collect[T any](ctx context.Context, db *DB, scan func(*sql.Rows, *T) error,
 	return all, nil
 }
 
+// Scan runs a query, and calls use each time that it has read a row into fields.
+func (db *DB) Scan(ctx context.Context, fields []any, use func(), query string, args ...any) error {
+	return each(ctx, db, func(rows *sql.Rows, _ *struct{}) error { return rows.Scan(fields...) }, func(struct{}) { use() }, query, args...)
+}
+
 // Column is the scan function for a [Collect] of a single column.
 func Column[T any](rows *sql.Rows, v *T) error { return rows.Scan(v) }
 

@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/bedel-mcp/bedel/gen/moodle/assign"
+	"github.com/bedel-mcp/bedel/server/fast"
 )
 
 var assignmentFunctions = []string{"mod_assign_list_participants", "mod_assign_get_submission_status", "mod_assign_get_assignments"}
@@ -32,7 +33,7 @@ func (k *course) assignments(ctx context.Context, ms modules) ([]*assignment, er
 	}
 	lists := map[int64]func() ([]assign.Participant, error){}
 	for cmid, m := range ms {
-		lists[cmid] = sync.OnceValues(func() ([]assign.Participant, error) { return k.participants(ctx, m) })
+		lists[cmid] = sync.OnceValues(func() ([]assign.Participant, error) { return fast.Participants(ctx, k.call, m.instance, k.groupID) })
 	}
 	// The one assignment that was asked for will need its list: ask for both at once.
 	if k.cmid != 0 && !k.own {
@@ -163,31 +164,6 @@ func (k *course) works(ctx context.Context, a *assignment, enrolled map[int64]bo
 	return works, k.addProgress(ctx, a, works)
 }
 
-// participants asks Moodle whom the user may see in an assignment. It answers a
-// teacher who is confined to groups with nobody, unless asked for each of them.
-func (k *course) participants(ctx context.Context, m *module) ([]assign.Participant, error) {
-	list := func(groupID int64) ([]assign.Participant, error) {
-		return assign.ListParticipants(ctx, k.call, assign.ListParticipantsParams{AssignID: m.instance, GroupID: groupID, OnlyIDs: new(true), IncludeEnrolments: new(false)})
-	}
-	all, err := list(k.groupID)
-	if err != nil || len(all) > 0 || k.groupID != 0 {
-		return all, err
-	}
-	groups, confined, err := k.myGroups(ctx, m)
-	if err != nil || !confined {
-		return nil, err
-	}
-	// One at a time: under blind marking, a first listing gives out the numbers.
-	for _, groupID := range groups {
-		members, err := list(groupID)
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, members...)
-	}
-	return all, nil
-}
-
 // addProgress fills in submissions and, for a teacher, marking. The participant
 // list ignores teams and has no times, and mod_assign_get_submissions renders
 // every submission's content.
@@ -196,7 +172,7 @@ func (k *course) addProgress(ctx context.Context, a *assignment, works []*work) 
 	latest := map[owner]submission{}
 	var o owner
 	var s submission
-	err := k.scan(ctx, []any{&o.user, &o.team, &s.status, &s.time, &s.attempt}, func() { latest[o] = s },
+	err := k.db.Scan(ctx, []any{&o.user, &o.team, &s.status, &s.time, &s.attempt}, func() { latest[o] = s },
 		`SELECT userid, groupid, COALESCE(status, ''), timemodified, attemptnumber FROM {assign_submission}
 		WHERE assignment = ? AND latest = 1`+k.about("userid"), a.ID)
 	byUser := make(map[int64]*work, len(works))
@@ -216,7 +192,7 @@ func (k *course) addProgress(ctx context.Context, a *assignment, works []*work) 
 	}
 
 	var grade sql.NullFloat64
-	err = k.scan(ctx, []any{&o.user, &s.attempt, &s.time, &grade}, func() {
+	err = k.db.Scan(ctx, []any{&o.user, &s.attempt, &s.time, &grade}, func() {
 		if w := byUser[o.user]; w != nil && w.attempt == s.attempt {
 			if w.marked = s.time; grade.Valid {
 				w.grade = grade.Float64
@@ -226,7 +202,7 @@ func (k *course) addProgress(ctx context.Context, a *assignment, works []*work) 
 	if err != nil || a.MarkingWorkflow == 0 {
 		return err
 	}
-	return k.scan(ctx, []any{&o.user, &s.status}, func() {
+	return k.db.Scan(ctx, []any{&o.user, &s.status}, func() {
 		if w := byUser[o.user]; w != nil {
 			w.workflow = s.status
 		}

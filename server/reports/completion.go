@@ -172,7 +172,7 @@ func (k *course) countCompletion(ctx context.Context, activities []activityCompl
 	states := map[entry]int{}
 	var e entry
 	var state int
-	err := k.scan(ctx, []any{&e.cmid, &e.user, &state}, func() { states[e] = state },
+	err := k.db.Scan(ctx, []any{&e.cmid, &e.user, &state}, func() { states[e] = state },
 		`SELECT cm.id, c.userid, c.completionstate FROM {course_modules} cm JOIN {course_modules_completion} c ON c.coursemoduleid = cm.id
 		WHERE cm.course = ? AND c.completionstate > 0`+k.about("c.userid"), k.CourseID)
 	progress := make(map[int64]*studentCompletion, len(students))
@@ -205,7 +205,7 @@ func (k *course) addCourseCompletion(ctx context.Context, progress map[int64]*st
 		return nil, err
 	}
 	var user, when int64
-	return &count, k.scan(ctx, []any{&user, &when}, func() {
+	return &count, k.db.Scan(ctx, []any{&user, &when}, func() {
 		if p := progress[user]; p != nil {
 			p.Completed = when
 			count++

@@ -2,7 +2,6 @@ package reports
 
 import (
 	"context"
-	"database/sql"
 	"fmt"
 	"strconv"
 	"time"
@@ -129,21 +128,9 @@ func (k *course) requireClass() error {
 	return nil
 }
 
-// scan runs a query, and calls use each time that it has read a row into fields.
-func (k *course) scan(ctx context.Context, fields []any, use func(), query string, args ...any) error {
-	_, err := moodledb.Collect(ctx, k.db, func(rows *sql.Rows, _ *struct{}) error {
-		err := rows.Scan(fields...)
-		if err == nil {
-			use()
-		}
-		return err
-	}, query, args...)
-	return err
-}
-
 // setting returns one of the site's settings, or "".
 func (k *course) setting(ctx context.Context, name string) (value string, err error) {
-	err = k.scan(ctx, []any{&value}, func() {}, "SELECT value FROM {config} WHERE name = ?", name)
+	err = k.db.Scan(ctx, []any{&value}, func() {}, "SELECT value FROM {config} WHERE name = ?", name)
 	return value, err
 }
 

@@ -118,7 +118,7 @@ func (k *course) findDeadlines(ctx context.Context, ms modules) ([]deadline, err
 	events := map[int64]int64{} // Of the overridable deadlines, by cmid.
 	var event, cmid, date int64
 	var eventType string
-	err := k.scan(ctx, []any{&event, &cmid, &eventType, &date}, func() {
+	err := k.db.Scan(ctx, []any{&event, &cmid, &eventType, &date}, func() {
 		if m := ms[cmid]; m != nil && overridable[m.modName].event == eventType {
 			events[cmid] = event
 		} else if m != nil {

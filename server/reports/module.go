@@ -46,7 +46,7 @@ func (k *course) modules(ctx context.Context) (modules, error) {
 		own, ofSection               string
 		needGroups                   bool
 	)
-	err = k.scan(ctx, []any{&row.cmid, &row.instance, &row.section, &row.modName, &visible, &groupMode, &relative, &own, &ofSection}, func() {
+	err = k.db.Scan(ctx, []any{&row.cmid, &row.instance, &row.section, &row.modName, &visible, &groupMode, &relative, &own, &ofSection}, func() {
 		m := row
 		m.hidden, m.separateGroups = visible == 0, groupMode == separateGroups
 		if restricting == "1" {
@@ -80,7 +80,7 @@ func (k *course) modules(ctx context.Context) (modules, error) {
 func (k *course) inheritFromSubsections(ctx context.Context, all modules) error {
 	parents := map[int64]*module{}
 	var section, cmid int64
-	err := k.scan(ctx, []any{&section, &cmid}, func() { parents[section] = all[cmid] },
+	err := k.db.Scan(ctx, []any{&section, &cmid}, func() { parents[section] = all[cmid] },
 		`SELECT s.id, cm.id FROM {course_sections} s JOIN {course_modules} cm ON cm.course = s.course AND cm.instance = s.itemid
 		JOIN {modules} m ON m.id = cm.module WHERE s.course = ? AND s.component = 'mod_subsection' AND m.name = 'subsection'`, k.CourseID)
 	for _, m := range all {

@@ -154,7 +154,7 @@ func (k *course) attempts(ctx context.Context, quizID int64) (map[int64]attempts
 	var user, end int64
 	var state string
 	var marks sql.NullFloat64
-	return all, k.scan(ctx, []any{&user, &state, &end, &marks}, func() {
+	return all, k.db.Scan(ctx, []any{&user, &state, &end, &marks}, func() {
 		a := all[user]
 		switch state {
 		case "finished", "submitted": // A submitted one waits for automatic grading.
@@ -180,7 +180,7 @@ func (k *course) quizGrades(ctx context.Context, quizID int64) (map[int64]*float
 	grades := map[int64]*float64{}
 	var user int64
 	var grade float64
-	return grades, k.scan(ctx, []any{&user, &grade}, func() { grades[user] = new(grade) }, "SELECT userid, grade FROM {quiz_grades} WHERE quiz = ?", quizID)
+	return grades, k.db.Scan(ctx, []any{&user, &grade}, func() { grades[user] = new(grade) }, "SELECT userid, grade FROM {quiz_grades} WHERE quiz = ?", quizID)
 }
 
 func (k *course) addQuizResults(ctx context.Context, q *classQuiz, row *quizRow, below *float64) error {

@@ -113,11 +113,11 @@ func (m *membership) inAny(user int64, groups []int64) bool {
 func (k *course) membership(ctx context.Context) (*membership, error) {
 	m := &membership{map[int64][]int64{}, map[int64][]int64{}}
 	var owner, group int64
-	err := k.scan(ctx, []any{&owner, &group}, func() { m.groups[owner] = append(m.groups[owner], group) },
+	err := k.db.Scan(ctx, []any{&owner, &group}, func() { m.groups[owner] = append(m.groups[owner], group) },
 		"SELECT m.userid, g.id FROM {groups} g JOIN {groups_members} m ON m.groupid = g.id WHERE g.courseid = ?"+k.about("m.userid"), k.CourseID)
 	if err != nil {
 		return nil, err
 	}
-	return m, k.scan(ctx, []any{&owner, &group}, func() { m.groupings[owner] = append(m.groupings[owner], group) },
+	return m, k.db.Scan(ctx, []any{&owner, &group}, func() { m.groupings[owner] = append(m.groupings[owner], group) },
 		"SELECT x.groupingid, g.id FROM {groups} g JOIN {groupings_groups} x ON x.groupid = g.id WHERE g.courseid = ?", k.CourseID)
 }

@@ -32,7 +32,7 @@ func (k *course) enrolled(ctx context.Context, only int64) (map[int64]bool, erro
 	}
 	enrolled := map[int64]bool{}
 	var id, graded int64
-	return enrolled, k.scan(ctx, []any{&id, &graded}, func() { enrolled[id] = graded > 0 }, query, args...)
+	return enrolled, k.db.Scan(ctx, []any{&id, &graded}, func() { enrolled[id] = graded > 0 }, query, args...)
 }
 
 // current is [course.enrolled] for those whom the report may be about.

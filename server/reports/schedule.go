@@ -51,7 +51,7 @@ func (k *course) schedules(ctx context.Context, modName string) (map[int64]sched
 	all := map[int64]schedule{}
 	var instance, user int64
 	var date sql.NullInt64
-	err := k.scan(ctx, []any{&instance, &date}, func() { all[instance] = schedule{date.Int64, map[int64]int64{}} },
+	err := k.db.Scan(ctx, []any{&instance, &date}, func() { all[instance] = schedule{date.Int64, map[int64]int64{}} },
 		fmt.Sprintf("SELECT id, %s FROM {%s} WHERE course = ?", kind.deadline, modName), k.CourseID)
 	if err != nil {
 		return nil, err
@@ -73,13 +73,13 @@ func (k *course) schedules(ctx context.Context, modName string) (map[int64]sched
 		}
 	}
 	const who = "COALESCE(m.userid, o.userid)"
-	err = k.scan(ctx, fields, replace, fmt.Sprintf(`SELECT a.id, %[1]s, o.%[2]s
+	err = k.db.Scan(ctx, fields, replace, fmt.Sprintf(`SELECT a.id, %[1]s, o.%[2]s
 		FROM {%[3]s} a JOIN {%[3]s_overrides} o ON o.%[4]s = a.id LEFT JOIN {groups_members} m ON m.groupid = o.groupid
 		WHERE a.course = ? AND %[1]s > 0%[5]s ORDER BY CASE WHEN m.userid IS NULL THEN 1 ELSE 0 END, %[6]s`,
 		who, kind.deadline, modName, kind.key, k.about(who), order), k.CourseID)
 	if err != nil || modName != "assign" {
 		return all, err
 	}
-	return all, k.scan(ctx, fields, replace, `SELECT a.id, f.userid, f.extensionduedate FROM {assign} a
+	return all, k.db.Scan(ctx, fields, replace, `SELECT a.id, f.userid, f.extensionduedate FROM {assign} a
 		JOIN {assign_user_flags} f ON f.assignment = a.id WHERE a.course = ? AND f.extensionduedate > 0`+k.about("f.userid"), k.CourseID)
 }

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bedel-mcp/bedel/gen/moodle/assign"
+	"github.com/bedel-mcp/bedel/server/fast"
 	"github.com/bedel-mcp/bedel/server/gateway"
 )
 
@@ -38,7 +38,7 @@ type assignSettings struct {
 func classOf(ctx context.Context, c *gateway.Call, id int64) (*class, error) {
 	return gateway.Once(c, fmt.Sprint("class ", id), func() (*class, error) {
 		k := &class{id: id, students: map[int64]string{}}
-		err := k.list(ctx, c, 0)
+		students, err := fast.Participants(ctx, c, id, 0)
 		if err != nil {
 			return nil, wrongID(err, "there is no assignment %d: give the id from mod_assign_get_assignments, not the cmid", id)
 		}
@@ -51,36 +51,14 @@ func classOf(ctx context.Context, c *gateway.Call, id int64) (*class, error) {
 					WHERE x.contextlevel = 70 AND x.instanceid = cm.id)
 			FROM {assign} a JOIN {course_modules} cm ON cm.instance = a.id JOIN {modules} m ON m.id = cm.module AND m.name = 'assign'
 			WHERE a.id = ?`, id)
-		if err == nil && len(k.students) == 0 {
-			err = k.listOwnGroups(ctx, c)
+		for _, student := range students {
+			k.students[student.ID] = student.FullName
 		}
 		if err == nil && k.MaxGrade < 0 {
 			k.scale, err = scaleOf(ctx, c, -k.MaxGrade)
 		}
 		return k, err
 	})
-}
-
-func (k *class) list(ctx context.Context, c *gateway.Call, group int64) error {
-	students, err := assign.ListParticipants(ctx, c, assign.ListParticipantsParams{
-		AssignID: k.id, GroupID: group, OnlyIDs: new(true), IncludeEnrolments: new(false),
-	})
-	for _, student := range students {
-		k.students[student.ID] = student.FullName
-	}
-	return err
-}
-
-// listOwnGroups serves a grader whom separate groups keep from the whole class.
-func (k *class) listOwnGroups(ctx context.Context, c *gateway.Call) error {
-	groups, err := query[int64](ctx, c, `SELECT g.id FROM {groups} g JOIN {groups_members} m ON m.groupid = g.id
-		WHERE g.courseid = ? AND m.userid = ?`, k.Course, c.Session.Key.UserID)
-	for _, group := range groups {
-		if err := k.list(ctx, c, group); err != nil {
-			return err
-		}
-	}
-	return err
 }
 
 func scaleOf(ctx context.Context, c *gateway.Call, id int64) ([]string, error) {
