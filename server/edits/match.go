@@ -16,13 +16,19 @@ import (
 type student struct {
 	id int64
 	// name is as Moodle shows it to the user.
-	name string
-	team int64
+	name      string
+	anonymous bool
+	team      int64
 	// keys are what a sheet may know the student by. They are never shown.
 	keys map[role]string
 }
 
-func (s *student) String() string { return fmt.Sprintf("%s (user %d)", s.name, s.id) }
+func (s *student) String() string {
+	if s.anonymous {
+		return s.name
+	}
+	return fmt.Sprintf("%s (user %d)", s.name, s.id)
+}
 
 // roster finds students by what a row says of them.
 type roster struct {

@@ -75,7 +75,7 @@ func kindsOfGrading(k class) {
 
 	k.refused(importGrades, k.sheet("Blind", "Email,Grade\ns1.#@example.com,5", ""), "marked blind")
 	number := k.stored(`SELECT id FROM {assign_user_mapping} WHERE assignment = ? AND userid = ?`, k.id["blind"], k.id["s3"])
-	if result := k.run(k.preview(importGrades, k.sheet("Blind", "Identifier,Grade\nParticipant "+number+",5", ""), "Participant "+number)); strings.Contains(result, "S3") {
+	if result := k.run(k.preview(importGrades, k.sheet("Blind", "Identifier,Grade\nParticipant "+number+",5", ""), "Participant "+number)); strings.Contains(result, "S3") || strings.Contains(result, "(user") {
 		k.t.Errorf("a name is shown under blind marking: %s", result)
 	}
 	k.holds(f("%d", k.id["s3"]), `SELECT userid FROM {assign_grades} WHERE assignment = ? AND grade = 5`, k.id["blind"])

@@ -217,7 +217,7 @@ func (s *shift) planExtensions(ctx context.Context, m course.Module, extensions 
 		s.leaveCount(m, len(extensions), "extension", "the key cannot call "+saveExtensions)
 		return nil, nil
 	}
-	students, err := participants(ctx, s.call, m.Instance)
+	students, _, err := participants(ctx, s.call, m.Instance)
 	if err != nil {
 		return nil, err
 	}

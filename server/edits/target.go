@@ -76,26 +76,31 @@ func findTarget(ctx context.Context, c *gateway.Call, args importArguments) (*ta
 	return t, err
 }
 
-// participants returns those whom the user may grade in an assignment.
-func participants(ctx context.Context, c *gateway.Call, assignment int64) (map[int64]*student, error) {
+// participants returns those whom the user may grade in an assignment, and
+// whether their identities are withheld.
+func participants(ctx context.Context, c *gateway.Call, assignment int64) (students map[int64]*student, blind bool, err error) {
 	found, err := fast.Participants(ctx, c, assignment, 0)
-	students := map[int64]*student{}
-	for _, p := range found {
-		students[p.ID] = &student{id: p.ID, name: p.FullName, team: p.GroupID, keys: map[role]string{}}
+	if err != nil {
+		return nil, false, err
 	}
-	return students, err
+	err = c.Session.Site().DB.QueryRow(ctx, `SELECT CASE WHEN revealidentities = 0 THEN blindmarking ELSE 0 END FROM {assign} WHERE id = ?`, assignment).Scan(&blind)
+	students = map[int64]*student{}
+	for _, p := range found {
+		students[p.ID] = &student{id: p.ID, name: p.FullName, anonymous: blind, team: p.GroupID, keys: map[role]string{}}
+	}
+	return students, blind, err
 }
 
 func (t *target) loadAssignment(ctx context.Context, c *gateway.Call) (err error) {
-	if t.students, err = participants(ctx, c, t.instance); err != nil {
+	if t.students, t.blind, err = participants(ctx, c, t.instance); err != nil {
 		return err
 	}
-	var points, blind, revealed int64
-	if err := c.Session.Site().DB.QueryRow(ctx, `SELECT name, grade, teamsubmission, blindmarking, revealidentities FROM {assign} WHERE id = ?`, t.instance).
-		Scan(&t.name, &points, &t.teams, &blind, &revealed); err != nil {
+	var points int64
+	if err := c.Session.Site().DB.QueryRow(ctx, `SELECT name, grade, teamsubmission FROM {assign} WHERE id = ?`, t.instance).
+		Scan(&t.name, &points, &t.teams); err != nil {
 		return err
 	}
-	if t.most, t.blind = float64(points), blind != 0 && revealed == 0; points < 0 {
+	if t.most = float64(points); points < 0 {
 		if err := t.loadScale(ctx, c, -points); err != nil {
 			return err
 		}

@@ -55,6 +55,9 @@ func (r *Rules) Subjects(ctx context.Context, f *catalog.Function, args map[stri
 	if err != nil {
 		return nil, err
 	}
+	if refs, err = r.withoutAnonymous(ctx, refs); err != nil {
+		return nil, err
+	}
 	labels := map[thing]label{}
 	for c, ids := range byClass(refs) {
 		found, err := r.labels(ctx, c, ids, sight)
@@ -74,6 +77,23 @@ func (r *Rules) Subjects(ctx context.Context, f *catalog.Function, args map[stri
 		}
 	}
 	return subjects, nil
+}
+
+// withoutAnonymous leaves out the users of a call about an assignment that is
+// marked blind, whose names would tell the marker whose work it is.
+func (r *Rules) withoutAnonymous(ctx context.Context, refs []ref) ([]ref, error) {
+	var assignments []int64
+	for _, ref := range refs {
+		if ref.code == instanceKind && ref.module == "assign" {
+			assignments = append(assignments, ref.id)
+		}
+	}
+	if assignments == nil {
+		return refs, nil
+	}
+	var blind int
+	err := r.db.QueryRow(ctx, "SELECT COUNT(*) FROM {assign} WHERE id IN (?) AND blindmarking <> 0 AND revealidentities = 0", assignments).Scan(&blind)
+	return slices.DeleteFunc(refs, func(ref ref) bool { return blind > 0 && ref.code == userKind }), err
 }
 
 // A sight is how much of the site a user may see.

@@ -16,8 +16,8 @@ const listParticipants = "mod_assign_list_participants"
 type class struct {
 	id int64
 	assignSettings
-	// students are those whom the user may grade, with the names that Moodle shows:
-	// under blind marking, "Participant 7".
+	// students are those whom the user may grade: "Ana Ruiz (user 7)", or under
+	// blind marking "Participant 12" alone.
 	students map[int64]string
 	scale    []string
 }
@@ -27,7 +27,7 @@ type assignSettings struct {
 	Course, MaxGrade       int64
 	Teams                  bool
 	TeamGrouping           int64
-	Workflow               bool
+	Workflow, Blind        bool
 	Reopen                 string
 	MaxAttempts            int64
 	Comments, AdvancedForm int64
@@ -43,7 +43,8 @@ func classOf(ctx context.Context, c *gateway.Call, id int64) (*class, error) {
 			return nil, wrongID(err, "there is no assignment %d: give the id from mod_assign_get_assignments, not the cmid", id)
 		}
 		k.assignSettings, err = queryOne[assignSettings](ctx, c, `
-			SELECT a.name, a.course, a.grade, a.teamsubmission, a.teamsubmissiongroupingid, a.markingworkflow, a.attemptreopenmethod, a.maxattempts,
+			SELECT a.name, a.course, a.grade, a.teamsubmission, a.teamsubmissiongroupingid, a.markingworkflow,
+				CASE WHEN a.revealidentities = 0 THEN a.blindmarking ELSE 0 END, a.attemptreopenmethod, a.maxattempts,
 				(SELECT COUNT(*) FROM {assign_plugin_config} s WHERE s.assignment = a.id
 					AND s.subtype = 'assignfeedback' AND s.plugin = 'comments' AND s.name = 'enabled' AND s.value = '1'),
 				(SELECT COUNT(*) FROM {context} x JOIN {grading_areas} r ON r.contextid = x.id
@@ -52,7 +53,9 @@ func classOf(ctx context.Context, c *gateway.Call, id int64) (*class, error) {
 			FROM {assign} a JOIN {course_modules} cm ON cm.instance = a.id JOIN {modules} m ON m.id = cm.module AND m.name = 'assign'
 			WHERE a.id = ?`, id)
 		for _, student := range students {
-			k.students[student.ID] = student.FullName
+			if k.students[student.ID] = student.FullName; !k.Blind {
+				k.students[student.ID] += fmt.Sprintf(" (user %d)", student.ID)
+			}
 		}
 		if err == nil && k.MaxGrade < 0 {
 			k.scale, err = scaleOf(ctx, c, -k.MaxGrade)
@@ -71,7 +74,7 @@ func (k *class) things(refs []gateway.Ref, cells func(gateway.Ref) []gateway.Cel
 	things := make(map[gateway.Ref]gateway.Thing, len(refs))
 	for _, ref := range refs {
 		if name, ok := k.students[ref.ID]; ok {
-			things[ref] = gateway.Thing{Name: fmt.Sprintf("%s (user %d)", name, ref.ID), Within: k.Name, Cells: cells(ref)}
+			things[ref] = gateway.Thing{Name: name, Within: k.Name, Cells: cells(ref)}
 		}
 	}
 	return things

@@ -119,7 +119,8 @@ func teamsAndWorkflow(k *class) {
 }
 
 func nothingLeaks(k *class) {
-	lacks(k.t, k.teacher.do(saveGrade, oneGrade("$blind", gradeRow("$ana", 55)), "Participant"), "Ana")
+	lacks(k.t, k.teacher.do(saveGrade, oneGrade("$blind", gradeRow("$ana", 55)), "Participant"), "Ana", "(user")
+	lacks(k.t, strings.Join(k.teacher.preview(saveGrade, oneGrade("$blind", gradeRow("$ana", -1)), "Participant").Lines, "\n"), "Ana", "(user")
 
 	k.teacher.do(saveGrade, oneGrade("$separate", gradeRow("$cy", 33, "Private")))
 	lacks(k.t, k.tutor.refused(saveGrade, oneGrade("$separate", gradeRow("$cy", -1, "")), "not an active student"), "Cy", "33", "Private")
