@@ -44,6 +44,9 @@ func planGrades(ctx context.Context, c *gateway.Call, p *gateway.Plan, args grad
 		}
 		k.checkRow(p, own, row, things[own])
 		k.checkAttempt(c, p, own, row, latest[own.ID])
+		for _, mate := range graded[i][1:] {
+			k.checkMate(p, mate, row, things[mate], things[own])
+		}
 		row = k.fillRow(p, row, sent[i], things[own])
 		for _, ref := range graded[i] {
 			named[ref.ID] = true
@@ -94,6 +97,21 @@ func (k *class) checkRow(p *gateway.Plan, ref gateway.Ref, row gradeRow, now gat
 	}
 	if k.Workflow {
 		checkWorkflowState(p, ref, row.WorkflowState)
+	}
+}
+
+// checkMate refuses an applytoall that Moodle would drop for a team mate, or that
+// would give them what the row leaves out: Moodle copies that from the named student.
+func (k *class) checkMate(p *gateway.Plan, ref gateway.Ref, row gradeRow, now, named gateway.Thing) {
+	const remedy = "or set applytoall to false and give a row for each student"
+	differs := func(field string) bool { return now.Value(field).Stored != named.Value(field).Stored }
+	switch {
+	case now.Value(heldField) == flag(true) && (k.AdvancedForm > 0 || decimal(row.Grade).Stored != now.Value(gradeField).Stored):
+		p.Refuse(ref, "the grade is locked or overridden in the gradebook, so Moodle would ignore a new one: clear that first, %s", remedy)
+	case row.PluginData.Feedback == nil && differs(feedbackField):
+		p.Refuse(ref, "applytoall would replace their feedback with that of %s: give feedback for the whole team, %s", named.Name, remedy)
+	case k.Workflow && row.WorkflowState == "" && differs(workflowField):
+		p.Refuse(ref, "applytoall would give them the marking state of %s: give a workflowstate for the whole team, %s", named.Name, remedy)
 	}
 }
 

@@ -104,6 +104,9 @@ func teamsAndWorkflow(k *class) {
 	k.holds("90,90", f(bookOf, "assign", "$team"))
 	k.teacher.undo(team)
 	k.holds("", f(bookOf, "assign", "$team"))
+	k.teacher.do(saveGrade, oneGrade("$team", gradeRow("$ana", 10, "For Ana alone")))
+	k.teacher.refused(saveGrade, strings.Replace(oneGrade("$team", gradeRow("$ana", 20)), `"applytoall":false`, `"applytoall":true`, 1),
+		"Ben Test", "replace their feedback with that of Ana Test")
 
 	state := func(name string) string {
 		return strings.Replace(oneGrade("$flow", gradeRow("$ana", 40)), `"workflowstate":""`, `"workflowstate":"`+name+`"`, 1)
