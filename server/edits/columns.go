@@ -88,6 +88,8 @@ var (
 	// A heading may end in the grades' unit: "Grade /20", "Mark (out of 20)", "Score %".
 	outOfHeading   = regexp.MustCompile(`(?i)^(.*[^\d\s])\s*(?:/|[(\[]\s*0\s*-|\bout of|\bsobre|\bm[aá]x\.?:?)\s*(\d+(?:[.,]\d{1,2})?)\s*[)\]]?$`)
 	percentHeading = regexp.MustCompile(`(?i)^(.*?)(?:%|\b(?:percent|percentage|porcentaje|porcentagem|percentagem))\s*[)\]]?$`)
+	// weightHeading ends in a share of the course, which is no unit: "Essay (25%)".
+	weightHeading = regexp.MustCompile(`(?:\b\d{1,2}(?:[.,]\d+)?%|[(\[]\s*\d{1,2}(?:[.,]\d+)?\s+%)\s*[)\]]?$`)
 	// exported is how Moodle heads a column: "Assignment: Essay (Real)".
 	exported = regexp.MustCompile(`^(?:[^:]*:)?(.*)\(([^()]*)\)$`)
 )
@@ -99,7 +101,7 @@ func unitOf(heading string) (name string, outOf float64) {
 		outOf, _ = parseNumber(m[2], 0) // The pattern has matched a number.
 		return m[1], outOf
 	}
-	if m := percentHeading.FindStringSubmatch(heading); m != nil {
+	if m := percentHeading.FindStringSubmatch(heading); m != nil && !weightHeading.MatchString(heading) {
 		return m[1], 100
 	}
 	return heading, 0

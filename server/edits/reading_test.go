@@ -133,6 +133,12 @@ func TestSheetsAsTeachersSaveThem(t *testing.T) {
 	got, err := readSheet(t, "Who,Name,Week 2,Comments\nana,Sam Tell,85,private\ngone,,1,", chosen, false)
 	agree(t, "chosen columns", got, err, "10=85")
 
+	for heading, want := range map[string]float64{"Essay (25%)": 0, "Essay 12.5%": 0, "Nota [30 %]": 0, "Quiz 2 %": 100, "Quiz 2 (%)": 100, "Grade (0-100%)": 100} {
+		if _, got := unitOf(heading); got != want {
+			t.Errorf("%q is out of %v, want %v", heading, got, want)
+		}
+	}
+
 	for text, want := range map[string]string{
 		"Identifier,Grade\nParticipant 70,85": "10=85",
 		"Student,Grade\nparticipant 70,85":    "10=85",
