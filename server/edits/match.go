@@ -132,6 +132,14 @@ func cluesOf(row sheet.Row, cols columns) (clues []clue) {
 	return clues
 }
 
+// bareNumber returns the number that is all that a row says of its student, if
+// its heading leaves open what kind of number it is.
+func bareNumber(clues []clue) (string, bool) {
+	c := clues[0]
+	open := c.role == byAnything || c.role == byAnyID || c.role == byParticipant
+	return clue{byUserID, c.text}.key().text, len(clues) == 1 && open && numericID.MatchString(tidy(c.text))
+}
+
 // match returns the one student whom all the clues fit.
 func (r *roster) match(clues []clue) (*student, error) {
 	if len(clues) == 0 {

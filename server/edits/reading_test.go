@@ -113,6 +113,8 @@ func TestSheetsAsTeachersSaveThem(t *testing.T) {
 
 		"Name,Grade\nLi Wu,1":                                `!line 2: "Li Wu" could be Li Wu (user 12) or Li Wu (user 13)`,
 		"ID,Grade\n12,1":                                     "!could be Li Wu (user 12) or José",
+		"Student ID,Grade\n007,1\n14,2":                      "!line 3: its number fits only as a user id",
+		"Student ID,Grade\n10,1\n14,2":                       "10=1 14=2",
 		"Name,Grade\nAna,1":                                  `!"Ana" is not a current student`,
 		"Name,Grade\n,1":                                     "!names no student",
 		"Student,Grade\nana,1\n\n007,2":                      "!line 4: Ana Ruiz Gil (user 10) also has line 2",

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"html"
 	"regexp"
+	"strconv"
 	"strings"
 
 	"github.com/bedel-mcp/bedel/server/gateway"
@@ -74,6 +75,8 @@ func (j *importJob) read(table *sheet.Table, cols columns, students *roster) {
 	for _, line := range j.args.SkipLines {
 		skip[line] = true
 	}
+	// numbers holds the lines that have only a bare number, by whether it is a user id.
+	numbers := map[bool][]int{}
 	for _, row := range table.Rows {
 		grade, feedback := row.Cell(cols.grade), row.Cell(cols.feedback)
 		next := cols.grade + 1
@@ -86,11 +89,25 @@ func (j *importJob) read(table *sheet.Table, cols columns, students *roster) {
 		case table.Commas && textFollows && splitNumber.MatchString(joined):
 			j.refuse(row.Line, "%s looks like one grade whose comma has split it in two: use a decimal point, or put it in quotation marks", sheet.Quote(joined))
 		default:
-			if s, err := students.match(cluesOf(row, cols)); err != nil {
+			clues := cluesOf(row, cols)
+			s, err := students.match(clues)
+			if err != nil {
 				j.refuse(row.Line, "%s", err)
-			} else {
-				j.add(s, row.Line, grade, feedback)
+				continue
 			}
+			if number, ok := bareNumber(clues); ok {
+				isUserID := number == strconv.FormatInt(s.id, 10)
+				if !isUserID || (clue{byIDNumber, s.keys[byIDNumber]}).key().text != number {
+					numbers[isUserID] = append(numbers[isUserID], row.Line)
+				}
+			}
+			j.add(s, row.Line, grade, feedback)
+		}
+	}
+	// The id number of someone who has left may be another student's user id.
+	if others := numbers[false]; others != nil {
+		for _, line := range numbers[true] {
+			j.refuse(line, "its number fits only as a user id, while that of line %d is no user id: name this student by email or name", others[0])
 		}
 	}
 }
