@@ -73,7 +73,7 @@ func (im importer) tool() gateway.Tool[importArguments, importResult] {
 		Name:    "moodle_import_grades",
 		Summary: "Import grades (marks) and feedback into an assignment or other activity, from a list or an uploaded CSV or Excel spreadsheet.",
 		Effect:  catalog.Write, Role: catalog.Teacher,
-		Needs: []string{saveGrades, listParticipants}, Uses: append([]string{updateGrades}, fast.Uses...),
+		Needs: []string{saveGrades, listParticipants}, Uses: append([]string{updateGrades, getCourses}, fast.Uses...),
 		Prepare: func(ctx context.Context, c *gateway.Call, args importArguments) error {
 			if err := im.prepare(ctx, c, args); err != nil {
 				return fmt.Errorf("nothing was imported: %w", err)

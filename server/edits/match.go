@@ -35,6 +35,8 @@ type roster struct {
 	index map[clue][]*student
 	// blind rosters know students only by their participant numbers.
 	blind bool
+	// noUsernames is set if they are hidden from the user, and so match nobody.
+	noUsernames bool
 }
 
 // A clue is one thing that a row says of its student.
@@ -164,6 +166,8 @@ func (r *roster) match(clues []clue) (*student, error) {
 	switch {
 	case candidates == nil && r.blind:
 		return nil, fmt.Errorf(`%s is no participant of this assignment. It is marked blind, so students are known only as in its grading worksheet, such as "Participant 7"`, sheet.Quote(clues[0].text))
+	case candidates == nil && r.noUsernames:
+		return nil, fmt.Errorf("%s is not a current student whom you can grade here, or is a username, which this site hides from you: give an email, id number or name", sheet.Quote(clues[0].text))
 	case candidates == nil:
 		return nil, fmt.Errorf("%s is not a current student whom you can grade here", sheet.Quote(clues[0].text))
 	case len(candidates) > 1:
@@ -186,6 +190,8 @@ func (c clue) contradicts(s *student) bool {
 		known := fold(s.name + " " + s.keys[byName])
 		shared := slices.DeleteFunc(fold(c.text), func(word string) bool { return !slices.Contains(known, word) })
 		return len(strings.Join(shared, "")) < 3 // Less is an initial, or a particle such as "de".
+	case byUsername:
+		return s.keys[byUsername] != ""
 	case byIDNumber, byAnyID:
 		return s.keys[byIDNumber] != ""
 	}

@@ -123,6 +123,7 @@ func rights(k class) {
 	tutor, guest := class{k.as("tutor"), k.id}, class{k.as("guest"), k.id}
 	tutor.refused(importGrades, tutor.sheet("Essay", "Name,Grade\nS3 Pupil,1", ""), "not a current student whom you can grade")
 	tutor.preview(importGrades, tutor.sheet("Essay", "Name,Grade\nS2 Pupil,1", ""))
+	tutor.refused(importGrades, tutor.sheet("Essay", "Username,Grade\ns2.#,1", ""), "hides from you")
 	for _, activity := range []string{"Essay", "Quiz"} {
 		if text := guest.refused(importGrades, guest.sheet(activity, "Student,Grade\nns1.#,1\nns1.#,1", "")); strings.Contains(text, "Pupil") {
 			k.t.Errorf("a student is told who has an id number: %s", text)

@@ -169,16 +169,35 @@ func (t *target) loadGradeItem(ctx context.Context, c *gateway.Call) error {
 	return err
 }
 
-// roster indexes the students for a table with those columns. Like Moodle's own
-// grade import, it matches by fields that the site may not display.
+// knowsUsernames reports whether Moodle lets the user tell who has a username:
+// if the site displays them, or through the grade import that editors have.
+func (t *target) knowsUsernames(ctx context.Context, c *gateway.Call) bool {
+	const setting = "showuseridentity"
+	shown, forced := c.Session.Site().Status().Forced[setting]
+	if !forced { // If it cannot be read, they are not shown.
+		_ = c.Session.Site().DB.QueryRow(ctx, `SELECT value FROM {config} WHERE name = ?`, setting).Scan(&shown)
+	}
+	if slices.Contains(strings.Split(shown, ","), "username") {
+		return true
+	}
+	_, err := editableCourse(ctx, c, t.course)
+	return err == nil
+}
+
+// roster indexes the students for a table with those columns. Every grader has
+// their addresses and id numbers from Moodle's grade export.
 func (t *target) roster(ctx context.Context, c *gateway.Call, cols columns) (*roster, error) {
 	var id int64
 	var err error
+	usernames := !t.blind && t.knowsUsernames(ctx, c)
 	if !t.blind {
 		var username, email, idNumber, first, last string
 		err = c.Session.Site().DB.Scan(ctx, []any{&id, &username, &email, &idNumber, &first, &last}, func() {
 			if s := t.students[id]; s != nil {
-				s.keys = map[role]string{byUsername: username, byEmail: email, byIDNumber: idNumber, byName: first + " " + last}
+				s.keys = map[role]string{byEmail: email, byIDNumber: idNumber, byName: first + " " + last}
+				if usernames {
+					s.keys[byUsername] = username
+				}
 			}
 		}, `SELECT id, username, email, idnumber, firstname, lastname FROM {user} WHERE id IN
 			(SELECT ue.userid FROM {user_enrolments} ue JOIN {enrol} e ON e.id = ue.enrolid WHERE e.courseid = ?)`, t.course)
@@ -191,7 +210,9 @@ func (t *target) roster(ctx context.Context, c *gateway.Call, cols columns) (*ro
 			}
 		}, `SELECT userid, id FROM {assign_user_mapping} WHERE assignment = ?`, t.instance)
 	}
-	return newRoster(t.sorted(), t.blind), err
+	r := newRoster(t.sorted(), t.blind)
+	r.noUsernames = !usernames
+	return r, err
 }
 
 func (t *target) sorted() []*student {
