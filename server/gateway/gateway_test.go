@@ -279,6 +279,10 @@ func TestEach(t *testing.T) {
 	const each = `"name":"` + getGroups + `","arguments":{"courseid":3},"each":[{"courseid":2},{"courseid":999},{}]`
 	contains(t, key.Text(t, toolset.Run, `{`+each+`}`), `"failed":"1 of 3 items"`, `{"item":1,"error":`, `{"item":2,"result":`)
 	contains(t, key.Text(t, toolset.Run, `{`+each+`,"jq":"map(.[0].courseid)"}`), `"result":[2,null,3]`, `{"item":1,"error":`)
+	text := key.Text(t, toolset.Run, `{"name":"core_course_get_contents","each":[{"courseid":2},{"courseid":3}]}`)
+	if strings.Count(text, `"more_fields"`) != 1 || strings.Count(text, `"note"`) != 1 {
+		t.Errorf("the view's hints must stand once: %s", text)
+	}
 
 	before := b.Demo.Calls("")
 	limited := b.Key(t, keys.Spec{User: "teacher", Courses: []string{"BIO101"}})

@@ -73,6 +73,7 @@ func (s *Session) document(ctx context.Context, req *Request, outcomes []outcome
 		return s.queried(ctx, req, outcomes)
 	}
 	items := make([]any, len(outcomes))
+	var hints shape.Object
 	for i, o := range outcomes {
 		item := shape.Object{{Name: "item", Value: i}}
 		if o.err != nil {
@@ -83,9 +84,10 @@ func (s *Session) document(ctx context.Context, req *Request, outcomes []outcome
 		if err != nil || req.Each == nil {
 			return view, err
 		}
+		view, hints = shape.Hints(view)
 		items[i] = append(item, shape.Member{Name: "result", Value: view})
 	}
-	return shape.Object{{Name: "each", Value: items}}, nil
+	return append(hints, shape.Member{Name: "each", Value: items}), nil
 }
 
 func (s *Session) view(req *Request, o outcome) (shape.Object, error) {

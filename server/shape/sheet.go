@@ -31,12 +31,11 @@ var remarks = words(keyWarnings + " " + keyTimesIn + " skipped")
 func SheetOf(view Object) (Sheet, error) {
 	var f flattener
 	var beside, body Object
+	view, _ = Hints(view)
 	for _, m := range view {
-		switch {
-		case m.Name == "more_fields" || m.Name == "note" && view.Get("more_fields") != nil:
-		case remarks[m.Name]:
+		if remarks[m.Name] {
 			beside = append(beside, m)
-		default:
+		} else {
 			body = append(body, m)
 		}
 	}

@@ -2,6 +2,7 @@ package shape
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -69,6 +70,20 @@ func View(f *catalog.Function, result any, opts Options) (any, error) {
 		doc = append(doc, Member{"more_fields", moreFields})
 	}
 	return doc, nil
+}
+
+// Hints takes out of a view what [View] says about the function's default view
+// in general, which is the same for every result.
+func Hints(view Object) (rest, hints Object) {
+	for _, m := range view {
+		text, _ := m.Value.(string)
+		if m.Name == "more_fields" && text == moreFields || m.Name == "note" && slices.Contains(slices.Collect(maps.Values(viewNotes)), text) {
+			hints = append(hints, m)
+		} else {
+			rest = append(rest, m)
+		}
+	}
+	return rest, hints
 }
 
 // body returns the members that hold the result itself.
