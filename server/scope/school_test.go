@@ -43,7 +43,7 @@ INSERT INTO role_assignments VALUES (3, 20, 20), (5, 20, 21), (3, 20, 22), (5, 3
 CREATE TABLE groups (id INT, courseid INT, name); INSERT INTO groups VALUES (20, 2, 'Lab A'), (30, 3, 'Legion');
 CREATE TABLE groups_members (groupid INT, userid INT); INSERT INTO groups_members VALUES (20, 21);
 CREATE TABLE cohort (id INT, name); INSERT INTO cohort VALUES (90, 'Year 1');
-CREATE TABLE assign (id INT, course INT, name); INSERT INTO assign VALUES (20, 2, 'Essay'), (25, 2, 'Surprise test'), (30, 3, 'Speech');
+CREATE TABLE assign (id INT, course INT, name, blindmarking INT, revealidentities INT); INSERT INTO assign VALUES (20, 2, 'Essay', 0, 0), (25, 2, 'Surprise test', 1, 0), (30, 3, 'Speech', 0, 0);
 CREATE TABLE assign_submission (id INT, assignment INT, latest INT, status); INSERT INTO assign_submission VALUES (20, 20, 1, 'submitted'), (21, 20, 1, 'new'), (30, 30, 1, 'draft');
 CREATE TABLE forum (id INT, course INT, name); INSERT INTO forum VALUES (20, 2, 'Lab talk'), (30, 3, 'Senate');
 CREATE TABLE forum_discussions (id INT, forum INT, name, userid INT); INSERT INTO forum_discussions VALUES (20, 20, 'Mitosis', 20), (30, 30, 'Ides', 30);

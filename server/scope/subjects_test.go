@@ -28,6 +28,7 @@ func TestSubjects(t *testing.T) {
 		{teacher, modules, `activity "Essay" (id 20): assign, 1 submission, in Biology 101; activity "Surprise test" (id 25): assign, 0 submissions, in Biology 101`},
 		{student, modules, `activity "Essay" (id 20): assign; activity 25`},
 		{student, `mod_assign_remove_submission {'userid': 21, 'assignid': 20}`, `user "Ben Student" (id 21); activity "Essay" (id 20): assign`},
+		{teacher, `mod_assign_remove_submission {'userid': 21, 'assignid': 25}`, `activity "Surprise test" (id 25): assign, 0 submissions, in Biology 101`},
 		{student, `mod_forum_delete_post {'postid': 21}`, `post "Re: Mitosis" (id 21)`},
 		{student, `mod_forum_delete_post {'postid': 20}`, `post 20`},
 		{teacher, `mod_forum_delete_post {'postid': 20}`, `post "Mitosis" (id 20): 1 direct reply, in Biology 101`},
