@@ -175,29 +175,20 @@ func TestANewerStateIsRefusedUntouched(t *testing.T) {
 	noError(t, err)
 	_, err = st.Exec("INSERT INTO goose_db_version (version_id, is_applied) VALUES (9999, true)")
 	noError(t, err)
-	files := func(dir string) map[string]string {
-		all := map[string]string{}
-		for _, name := range []string{"secret", "bedel.db", "bedel.db-wal"} {
-			if data, _ := os.ReadFile(filepath.Join(dir, name)); len(data) > 0 {
-				all[name] = string(data)
-			}
+	noError(t, st.Close())
+	files := func() (all string) {
+		for _, name := range []string{"secret", "bedel.db"} {
+			data, err := os.ReadFile(filepath.Join(st.Dir, name))
+			noError(t, err)
+			all += string(data)
 		}
 		return all
 	}
-	crashed := t.TempDir() // As a killed server leaves it, with the newer schema in the journal.
-	for name, data := range files(st.Dir) {
-		noError(t, os.WriteFile(filepath.Join(crashed, name), []byte(data), 0o600))
-	}
-	noError(t, st.Close())
-	for kind, dir := range map[string]string{"closed": st.Dir} {
-		before := files(dir)
-		for _, args := range [][]string{{"key", "list"}, {"secret", "rotate"}, {"backup", "-"}, {"serve", "--listen=127.0.0.1:0"}} {
-			refusedWith(t, "newer Bedel", append(args, "--state", dir)...)
-		}
-		for name, data := range files(dir) {
-			if before[name] != data {
-				t.Errorf("%s of the %s state changed", name, kind)
-			}
+	before := files()
+	for _, args := range [][]string{{"key", "list"}, {"secret", "rotate"}, {"backup", "-"}, {"serve", "--listen=127.0.0.1:0"}} {
+		refusedWith(t, "newer Bedel", append(args, "--state", st.Dir)...)
+		if files() != before {
+			t.Fatalf("bedel %v changed the state", args)
 		}
 	}
 }

@@ -3,16 +3,15 @@ package panel
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"io"
 	"net/http"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/bedel-mcp/bedel/gen/rest"
 	"github.com/bedel-mcp/bedel/server/panel/ui"
 	"github.com/bedel-mcp/bedel/server/redact"
+	"github.com/bedel-mcp/bedel/server/site"
 )
 
 // link is the state of one link between Bedel and Moodle.
@@ -72,11 +71,7 @@ const (
 // probeREST calls as nobody. A working server answers that it has no such token,
 // and logs a failed login.
 func (p *panel) probeREST(ctx context.Context) error {
-	_, err := p.Site.REST.WithToken(nobodysToken).Call(ctx, rest.Request{Function: "core_webservice_get_site_info"})
-	if refusal, ok := errors.AsType[*rest.Error](err); ok && refusal.Code == noSuchToken {
-		return nil
-	}
-	return err
+	return site.ProbeREST(ctx, p.Site.REST)
 }
 
 // probeQuietly leaves Moodle's log alone while all seems well.
