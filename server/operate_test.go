@@ -127,11 +127,11 @@ func TestMetricsAreApartAndBounded(t *testing.T) {
 	figures, err := metrics.Listen("127.0.0.1:0")
 	succeed(t, err)
 	origin, _ := second(t, b, figures)
-	fetch(http.DefaultClient.Do(mcpRequest(origin, key.JWT)))                        //nolint:bodyclose // fetch closes it.
-	if got := fetch(http.Get(origin + "/metrics")); !strings.HasPrefix(got, "404") { //nolint:bodyclose // As above.
+	fetch(http.DefaultClient.Do(mcpRequest(origin, key.JWT)))
+	if got := fetch(http.Get(origin + "/metrics")); !strings.HasPrefix(got, "404") {
 		t.Errorf("the public listener answered %s", got)
 	}
-	got := fetch(http.Get("http://" + figures.Addr().String() + "/metrics")) //nolint:bodyclose // As above.
+	got := fetch(http.Get("http://" + figures.Addr().String() + "/metrics"))
 	for _, want := range []string{
 		`bedel_http_requests_total{route="/mcp",status="200"} 1`, `bedel_calls_total{effect="read",outcome="ok"} 1`,
 		`bedel_call_duration_seconds_bucket{effect="read",le="+Inf"} 1`, `bedel_moodle_maintenance 0`, `go_goroutines `,
@@ -162,14 +162,14 @@ func TestStoppingFinishesACallInFlight(t *testing.T) {
 	key := b.Key(t, keys.Spec{User: "teacher"})
 	origin, stop := second(t, b, nil)
 	answer := make(chan string, 1)
-	go func() { answer <- fetch(http.DefaultClient.Do(mcpRequest(origin, key.JWT))) }() //nolint:bodyclose // fetch closes it.
+	go func() { answer <- fetch(http.DefaultClient.Do(mcpRequest(origin, key.JWT))) }()
 	<-arrived
 	stopped := stop()
 	ready := "200"
 	for ; strings.HasPrefix(ready, "200"); time.Sleep(5 * time.Millisecond) {
-		ready = fetch(http.Get(origin + "/readyz")) //nolint:bodyclose // As above.
+		ready = fetch(http.Get(origin + "/readyz"))
 	}
-	if alive := fetch(http.Get(origin + "/healthz")); !strings.HasPrefix(ready, "503") || !strings.HasPrefix(alive, "200") { //nolint:bodyclose // As above.
+	if alive := fetch(http.Get(origin + "/healthz")); !strings.HasPrefix(ready, "503") || !strings.HasPrefix(alive, "200") {
 		t.Errorf("while draining, /readyz gave %q and /healthz %q", ready, alive)
 	}
 	close(release)
@@ -177,7 +177,7 @@ func TestStoppingFinishesACallInFlight(t *testing.T) {
 		t.Errorf("the call got %s", got)
 	}
 	succeed(t, <-stopped)
-	<-stopped
+	succeed(t, <-stopped) // It closes once the server has.
 	if records, err := b.Audit.List(t.Context(), audit.Filter{}); err != nil || len(records) != 1 || records[0].Outcome != audit.OK {
 		t.Errorf("the audit holds %v, %v", records, err)
 	}
