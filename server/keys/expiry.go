@@ -25,10 +25,11 @@ func ParseExpiry(text string, now time.Time) (time.Time, error) {
 	} else if errors.Is(err, settings.ErrMinutesOrMonths) {
 		return time.Time{}, inField("expires", err)
 	}
-	if day, err := time.ParseInLocation("2006-1-2", strings.ReplaceAll(text, "/", "-"), now.Location()); err == nil {
+	// Programs write an unset time as the zero one, which must not pass for "never".
+	if day, err := time.ParseInLocation("2006-1-2", strings.ReplaceAll(text, "/", "-"), now.Location()); err == nil && day.Year() > 1 {
 		return day.AddDate(0, 0, 1), nil
 	}
-	if t, err := time.Parse(time.RFC3339, text); err == nil {
+	if t, err := time.Parse(time.RFC3339, text); err == nil && t.Year() > 1 {
 		return t, nil
 	}
 	return time.Time{}, inField("expires", fmt.Errorf("%q is not an expiry: write 90d, 12h, a date as 2027-06-30, or never", text))
