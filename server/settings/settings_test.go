@@ -70,3 +70,15 @@ func FuzzParseDuration(f *testing.F) {
 		}
 	})
 }
+
+func FuzzSize(f *testing.F) {
+	for _, seed := range []string{"4 MiB", "1.5gb", "1,5 GiB", "9 EiB"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		var size settings.Size
+		if size.UnmarshalText([]byte(text)) == nil && (size.Bytes < 0 || strings.ContainsAny(text, ",-")) {
+			t.Errorf("%q gave %d", text, size.Bytes)
+		}
+	})
+}

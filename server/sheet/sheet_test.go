@@ -164,3 +164,19 @@ func FuzzText(f *testing.F) {
 		}
 	})
 }
+
+func FuzzWorkbook(f *testing.F) {
+	f.Add(withCell(`s="1"><v>0.57</v>`))
+	f.Add(withCell(`t="inlineStr"><is><r><t>very </t></r><r><t>good</t></r></is>`))
+	f.Fuzz(func(t *testing.T, rows string) {
+		sheets, err := worksheets(workbook(rows))
+		if err != nil {
+			return
+		}
+		for _, row := range sheets[0].Rows {
+			if filled(row.Cells) == 0 || len(row.Cells) > maxColumns {
+				t.Errorf("%q gave the row %v", rows, row)
+			}
+		}
+	})
+}
