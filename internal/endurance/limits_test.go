@@ -185,7 +185,8 @@ func TestLimitsByDefault(t *testing.T) {
 		{"200 requests of nearly 4 MiB", "try again in", flood(200, object{"name": siteInfo, "arguments": object{"a": make([]int, 2e6)}})},
 		{"jq's time", "2s", running(jq("last(range(1e15))"))},
 		{"jq's memory", "256", running(jq(`"x" * 1e9 | length`))},
-		{"document's memory", "memory limit of 256", r.reading(127 * mebibyte)},
+		// Which of the two it meets first depends on the machine.
+		{"document's memory or time", "too complex: it ran past the", r.reading(127 * mebibyte)},
 		{"document's size unpacked", "128", r.reading(129 * mebibyte)},
 		{"document's size", "128", r.answered(r.readFile(), func() io.Reader {
 			return io.MultiReader(strings.NewReader("PK\x03\x04"), io.LimitReader(endless(0), 128*mebibyte))

@@ -68,10 +68,12 @@ func startTraffic(r *rig) *traffic {
 	}
 	for i, c := range clients {
 		random := rand.New(rand.NewPCG(2, uint64(i)))
-		every(300*time.Millisecond, func(int) { tr.note(false, time.Now(), func() error { return c.read(random, r.school) }) })
+		every(300*time.Millisecond, func(int) {
+			_ = tr.note(false, func() error { return c.read(random, r.school) }) // It is noted.
+		})
 		every(100*time.Millisecond, func(n int) {
 			name := fmt.Sprintf("%s-%d-%d.", tr.marker, i, n)
-			err := tr.note(true, time.Now(), func() error { return c.write(name) })
+			err := tr.note(true, func() error { return c.write(name) })
 			tr.locked(func() { tr.writes[name] = err })
 		})
 	}
@@ -87,7 +89,8 @@ func (tr *traffic) locked(work func()) {
 	work()
 }
 
-func (tr *traffic) note(write bool, start time.Time, work func() error) error {
+func (tr *traffic) note(write bool, work func() error) error {
+	start := time.Now()
 	err := work()
 	if errors.Is(err, errWrong) {
 		tr.t.Error(err)
