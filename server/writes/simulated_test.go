@@ -156,8 +156,8 @@ func TestValuesAreSealedAndGoWithTheirAuditRecord(t *testing.T) {
 	if err := s.Audit.Prune(t.Context(), time.Now().Add(time.Hour)); err != nil {
 		t.Fatal(err)
 	}
-	if err := s.Store.QueryRow(`SELECT COUNT(*) FROM changes`).Scan(&sealed); err != nil || sealed != "0" {
-		t.Errorf("%s changes outlived the audit: %v", sealed, err)
+	if err := s.Store.QueryRow(`SELECT COUNT(*) FROM changes`).Scan(&all); err != nil || all != 0 {
+		t.Errorf("%d changes outlived the audit: %v", all, err)
 	}
 	if _, err := s.Gateway.ChangeOf(t.Context(), records[0].ID); !errors.Is(err, gateway.ErrNoChange) {
 		t.Errorf("after pruning: %v", err)
