@@ -67,8 +67,9 @@ func flagsFromEnv(flags *pflag.FlagSet) error {
 	var errs []error
 	flags.VisitAll(func(f *pflag.Flag) {
 		name := "BEDEL_" + strings.ToUpper(strings.ReplaceAll(f.Name, "-", "_"))
-		value := os.Getenv(name)
-		if f.Changed || value == "" {
+		value, set := os.LookupEnv(name)
+		// An empty list of limits is passed on to be refused, not taken for no limit.
+		if f.Changed || !set || value == "" && f.Value.Type() != "stringArray" {
 			return
 		}
 		if err := flags.Set(f.Name, value); err != nil {

@@ -355,6 +355,18 @@ local_mcpconnector_set_course_completion: {+cmids: <cmid:url>}
 local_mcpconnector_update_assign: {cmid: <cmid:assign>, +duedate: <tomorrow>}
 local_mcpconnector_update_scorm: {cmid: <cmid:scorm>, +maxattempt: 2}
 
+# Bedel's own tools
+
+moodle_*: {+courseid: <course>, cmid: <cmid:assign>, cmids: <cmid:assign>}
+moodle_quiz_results: {cmid: <cmid:quiz>}
+moodle_read_file: {fileurl: "<wwwroot>/webservice/pluginfile.php/<context:resource>/mod_resource/content/0/<marker>-draft.txt"}
+moodle_export_csv: {name: core_course_get_contents, +arguments: '{"courseid": <course>}'}
+moodle_import_grades: {+cmid: <cmid:assign>, assignmentid: ~, +rows: {student: <user:student>, grade: "7"}}
+moodle_shift_dates: {+days: 1}
+moodle_edit_text: {+cmid: <cmid:page>, +field: content, courseid: ~, sectionnum: ~, find: <search>, replace: <search> edited}
+moodle_request_file_upload: {filename: probe.txt}
+moodle_file_to_draft: {fileurl: ~}
+
 # These would contact another host.
 
 aiplacement_* paygw_* tool_moodlenet_* core_moodlenet_send_* core_moodlenet_auth_check core_check_get_result_admintree:

@@ -78,7 +78,7 @@ func TestEveryRuleNamesAFunction(t *testing.T) {
 			}
 			one := ruleSet{functions: []string{pattern}}
 			only43 := strings.HasPrefix(pattern, "mod_chat_") || strings.HasPrefix(pattern, "mod_survey_")
-			if !only43 && !slices.ContainsFunc(functions, func(f *catalog.Function) bool { return one.covers(f.Name) }) {
+			if builtin := strings.HasPrefix(pattern, "moodle_"); !only43 && !builtin && !slices.ContainsFunc(functions, func(f *catalog.Function) bool { return one.covers(f.Name) }) {
 				t.Errorf("%s matches no function", pattern)
 			}
 		}

@@ -67,6 +67,7 @@ func (s *Site) SeedCourse(ctx context.Context, shortname, marker string) (Course
 	if c.Marker != marker {
 		return Course{}, fmt.Errorf("the course %s was seeded with the marker %s, not %s", shortname, c.Marker, marker)
 	}
+	c.Texts["wwwroot"] = s.URL
 	return c, nil
 }
 

@@ -2,7 +2,6 @@ package gateway
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net/url"
 	"regexp"
@@ -10,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+
+	"github.com/bedel-mcp/bedel/server/scope"
 )
 
 // moodleFile is the path by which Moodle serves a file.
@@ -98,7 +99,7 @@ func (c *Call) confineFile(ctx context.Context, f moodleFile) error {
 		}
 	}
 	if !proven {
-		return errors.New("no such file is stored in this key's allowed courses")
+		return scope.Refuse(allowed, "no such file is stored in its allowed courses")
 	}
 	return nil
 }

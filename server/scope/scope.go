@@ -60,6 +60,10 @@ type Refusal struct {
 	reason  string
 }
 
+// Refuse returns the refusal of something that the rules cannot judge, such as a
+// file's link, for a key with those courses.
+func Refuse(allowed []int64, reason string) *Refusal { return &Refusal{allowed, reason} }
+
 func (e *Refusal) Error() string {
 	const most = 20
 	switch n := len(e.allowed); {

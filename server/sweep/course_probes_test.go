@@ -33,6 +33,8 @@ var courseFreeIDs = regexp.MustCompile(strings.Join([]string{
 	` tagids$`,
 	// Anyone can be enrolled, and an author only selects entries or labels a rating.
 	`^enrol_manual_enrol_users enrolments.userid$`, ` (authorid|rateduserid)$`,
+	// A row's student is looked for among the activity's own, like a name.
+	`^moodle_import_grades rows.student$`,
 	// These are searches: the answer is filtered, and looks as if nothing matched.
 	`^core_user_get_users(_by_field values| criteria.value)$`, `^core_course_get_categories criteria.value$`,
 	// Moodle reads these only within the attempt or assessment, which is checked.

@@ -54,7 +54,7 @@ func TestCourseSweep(t *testing.T) {
 			unbuilt = append(unbuilt, e.Name)
 		}
 		for _, p := range built {
-			p.args = courseRedirect(p.args, elsewhere)
+			p.args = courseRedirect(e, p.args, elsewhere)
 			probes = append(probes, p)
 		}
 	}
@@ -88,7 +88,7 @@ func TestCourseSweep(t *testing.T) {
 		var theirs []courseProbe
 		for _, p := range probes {
 			if args, ok := other.Arguments(p.Function); ok && p.valid {
-				theirs = append(theirs, courseProbe{Entry: p.Entry, args: courseRedirect(args, elsewhere)})
+				theirs = append(theirs, courseProbe{Entry: p.Entry, args: courseRedirect(p.Entry, args, elsewhere)})
 			}
 		}
 		last := len(theirs) - 1 // Deleting the course would hide whether the rest changed it.
@@ -210,7 +210,10 @@ func coursePrepareSite(t *testing.T, moodle *moodletest.Site, own, other moodlet
 }
 
 // courseRedirect points the addresses that Moodle would fetch at url.
-func courseRedirect(args map[string]any, url string) map[string]any {
+func courseRedirect(e catalog.Entry, args map[string]any, url string) map[string]any {
+	if e.Component == "bedel" { // Bedel's own tools fetch from Moodle alone.
+		return args
+	}
 	for _, name := range []string{"fileurl", "packageurl", "uploadurl"} {
 		args = courseSet(args, []string{name}, url).(map[string]any)
 	}

@@ -111,7 +111,7 @@ type readOnlySweep struct {
 func newReadOnlySweep(t *testing.T) *readOnlySweep {
 	site := moodletest.Open(t)
 	// A course of its own, which no other test has edited.
-	return &readOnlySweep{site: site, course: site.Course(t, "readonly", "READONLYMARK"), entries: site.Catalog(t).Entries()}
+	return &readOnlySweep{site: site, course: site.Course(t, "readonly", "READONLYMARK"), entries: server.Entries(site.Catalog(t))}
 }
 
 type readOnlyCaller func(function string, args map[string]any, raw bool) ([]byte, error)
