@@ -3,9 +3,9 @@ LDFLAGS := -s -w -X github.com/bedel-mcp/bedel/server.Version=$(VERSION)
 
 .PHONY: build dist run test lint generate bench
 
-# build writes the static binary bin/bedel.
+# build writes the static binary bin/bedel. The tag drops a codec of Gin that Bedel never uses.
 build:
-	CGO_ENABLED=0 go build -trimpath -ldflags '$(LDFLAGS)' -o bin/bedel ./cmd/bedel
+	CGO_ENABLED=0 go build -trimpath -tags nomsgpack -ldflags '$(LDFLAGS)' -o bin/bedel ./cmd/bedel
 
 # dist writes Linux binaries, Debian packages and checksums into dist/.
 dist:
