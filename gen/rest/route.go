@@ -63,7 +63,7 @@ func newRoute(cfg Config) (*route, error) {
 }
 
 func isHTTP(u *url.URL) bool {
-	return (u.Scheme == "http" || u.Scheme == "https") && u.Hostname() != ""
+	return (u.Scheme == "http" || u.Scheme == "https") && u.Hostname() != "" && !strings.ContainsAny(u.Hostname(), "[]")
 }
 
 func parseDial(dial, siteScheme string) (scheme, address string, err error) {

@@ -6,7 +6,7 @@ import (
 )
 
 func FuzzParseDial(f *testing.F) {
-	for _, seed := range []string{"127.0.0.1:80", "https://[::1]", "web:8080/", "user@web"} {
+	for _, seed := range []string{"127.0.0.1:80", "https://[::1]", "web:8080/", "user@web", "]"} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, dial string) {
