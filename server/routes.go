@@ -27,8 +27,11 @@ var Version = "dev"
 
 func init() { gin.SetMode(gin.ReleaseMode) } // Gin has no other way to be told.
 
-// Handler returns the server's routes.
-func (s *Server) Handler() (http.Handler, error) {
+// Handler returns the server's routes, the same ones each time.
+func (s *Server) Handler() (http.Handler, error) { return s.handler() }
+
+// newHandler runs once: the server's parts register with each other here.
+func (s *Server) newHandler() (http.Handler, error) {
 	engine := gin.New()
 	engine.RemoteIPHeaders = []string{"X-Forwarded-For"}
 	if err := engine.SetTrustedProxies(s.Address.TrustedProxies); err != nil {

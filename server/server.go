@@ -7,6 +7,7 @@ import (
 	"errors"
 	"log/slog"
 	"net"
+	"net/http"
 	"sync"
 	"time"
 
@@ -56,6 +57,7 @@ type Server struct {
 	MetricsListener net.Listener
 	metrics         *metrics.Metrics
 	drain           *drain
+	handler         func() (http.Handler, error)
 
 	// Set by [Open].
 	connection Connection
@@ -69,7 +71,7 @@ func New(ctx context.Context, config Config) (*Server, error) {
 		return nil, err
 	}
 	s := &Server{Config: config, Audit: audit.New(config.Store, config.Logger), Members: members.New(config.Store)}
-	s.metrics, s.drain = metrics.New(Version, s.Site), newDrain()
+	s.metrics, s.drain, s.handler = metrics.New(Version, s.Site), newDrain(), sync.OnceValues(s.newHandler)
 	s.Audit.Ended = s.metrics.Call
 	s.Files = files.New(files.Config{Store: s.Store, Keys: registry, Origin: s.Address.URL, Settings: s.Settings, Logger: s.Logger})
 	s.Gateway = gateway.New(gateway.Config{

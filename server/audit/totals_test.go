@@ -6,8 +6,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/bedel-mcp/bedel/server/store/storetest"
 	"github.com/bedel-mcp/bedel/server/audit"
+	"github.com/bedel-mcp/bedel/server/store/storetest"
 )
 
 func TestTotalsAgreeWithTheRecords(t *testing.T) {

@@ -13,9 +13,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/bedel-mcp/bedel/server/store/storetest"
 	"github.com/bedel-mcp/bedel/server/members"
 	"github.com/bedel-mcp/bedel/server/store"
+	"github.com/bedel-mcp/bedel/server/store/storetest"
 )
 
 const password = "a long test password"

@@ -145,3 +145,15 @@ func TestAFormLeadsBackToItsPage(t *testing.T) {
 		}
 	}
 }
+
+func TestAnOutageSignsNobodyOut(t *testing.T) {
+	s := start(t)
+	owner := s.as(t, s.owner)
+	must(s.Store.ExecContext(t.Context(), `ALTER TABLE browser_sessions RENAME TO away`))
+	if cookie := owner.get("/keys").want(t, 500).header.Get("Set-Cookie"); cookie != "" {
+		t.Errorf("the outage set the cookie %s", cookie)
+	}
+	owner.get("/sign-in").want(t, 200)
+	must(s.Store.ExecContext(t.Context(), `ALTER TABLE away RENAME TO browser_sessions`))
+	owner.get("/keys").want(t, 200)
+}

@@ -55,11 +55,10 @@ func (w *Web) identify(c *gin.Context) {
 	}
 	ctx := c.Request.Context()
 	v, err := w.visitor(ctx, secret)
-	if errors.Is(err, members.ErrNoSession) {
+	// While a session cannot be checked, its person can still sign in another way.
+	if errors.Is(err, members.ErrNoSession) || err != nil && c.FullPath() == SignInPath {
 		return
 	} else if err != nil {
-		// Without the cookie the person can at least sign in another way.
-		w.SetCookie(c, sessionCookie, "", 0)
 		Fail(c, err)
 		return
 	}
