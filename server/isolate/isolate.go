@@ -109,10 +109,13 @@ func (j *Job) Run(ctx context.Context, input []byte, limits Limits) ([]byte, err
 	return nil, fmt.Errorf("the %s process failed (%w) %s", j.name, err, first)
 }
 
-// outOfMemory reports whether message is the Go runtime's for a refused
-// allocation, stack or thread.
+// outOfMemory reports whether message is the Go runtime's, or the race
+// detector's, for a refused allocation, stack or thread.
 func outOfMemory(message string) bool {
-	for _, sign := range []string{"out of memory", "cannot allocate memory", "stack overflow", "pthread_create failed"} {
+	for _, sign := range []string{
+		"out of memory", "cannot allocate memory", "stack overflow", "pthread_create failed",
+		"address space collisions", "failed to allocate",
+	} {
 		if strings.Contains(message, sign) {
 			return true
 		}
