@@ -249,6 +249,28 @@ func TestQuotas(t *testing.T) {
 	expect(t, "PUT", slot(t, other, "a.bin").UploadURL, strings.NewReader("x"), 507, "400 KiB")
 }
 
+func TestGrantsDoNotMultiplyAQuota(t *testing.T) {
+	const size = 100 << 10
+	b := servertest.Demo(t, limited(func(f *settings.Files) { f.PerKey.Bytes = size }))
+	save := func(key keys.Key) error {
+		_, err := b.Files.Save(t.Context(), key, "a.bin", io.LimitReader(zeros{}, size))
+		return err
+	}
+	grant := writer
+	grant.Origin = keys.OAuth
+	pasted := b.Key(t, writer).Key
+	within := must(b.Keys.Narrow(t.Context(), keys.Narrowing{Parent: pasted.ID, Serial: pasted.Serial(), Name: "grant", Write: true}))
+	for name, pair := range map[string][2]keys.Key{
+		"two sign-ins": {b.Key(t, grant).Key, b.Key(t, grant).Key},
+		"a pasted key": {pasted, within},
+	} {
+		check(t, save(pair[0]))
+		if err := save(pair[1]); err == nil || !strings.Contains(err.Error(), "limit of 100 KiB") {
+			t.Errorf("%s: the second file gave %v, want the key's limit", name, err)
+		}
+	}
+}
+
 func TestLinksDieWithTheirKey(t *testing.T) {
 	b, ctx := servertest.Demo(t), t.Context()
 	for name, c := range map[string]struct {

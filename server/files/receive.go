@@ -73,9 +73,9 @@ func (a *attempt) claim(length int64) error {
 func (a *attempt) reserve(tx *sql.Tx, need, want int64) error {
 	var ofKey, ofAll int64
 	now := time.Now()
-	err := tx.QueryRowContext(a.ctx, `SELECT COALESCE(SUM(CASE WHEN key_id = ? THEN size ELSE 0 END), 0), COALESCE(SUM(size), 0)
+	err := tx.QueryRowContext(a.ctx, `SELECT COALESCE(SUM(CASE WHEN allowance = ? THEN size ELSE 0 END), 0), COALESCE(SUM(size), 0)
 		FROM transfers WHERE id <> ? AND expires_at > ? AND (finished_at > 0 OR busy_until > ?)`,
-		a.t.keyID, a.t.id, at(now), at(now)).Scan(&ofKey, &ofAll)
+		a.t.allowance, a.t.id, at(now), at(now)).Scan(&ofKey, &ofAll)
 	forFile, forKey, forAll := a.limits.Size.Bytes, a.limits.PerKey.Bytes-ofKey, a.limits.Total.Bytes-ofAll
 	switch {
 	case err != nil:

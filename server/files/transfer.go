@@ -29,17 +29,18 @@ const (
 
 type transfer struct {
 	id, keyID, keySerial, keyLimits string
+	allowance                       string
 	source                          source
 	name, content                   string
 	size                            int64
 	busyUntil, finishedAt, expires  time.Time
 }
 
-const columns = `id, key_id, key_serial, key_limits, source, name, content, size, busy_until, finished_at, expires_at`
+const columns = `id, key_id, allowance, key_serial, key_limits, source, name, content, size, busy_until, finished_at, expires_at`
 
 // fields serves both as a statement's arguments and as Scan's destinations.
 func (t *transfer) fields() []any {
-	return []any{&t.id, &t.keyID, &t.keySerial, &t.keyLimits, &t.source, &t.name, &t.content, &t.size,
+	return []any{&t.id, &t.keyID, &t.allowance, &t.keySerial, &t.keyLimits, &t.source, &t.name, &t.content, &t.size,
 		store.Time(&t.busyUntil), store.Time(&t.finishedAt), store.Time(&t.expires)}
 }
 
@@ -107,17 +108,17 @@ func (s *Service) create(ctx context.Context, key keys.Key, from source, filenam
 	}
 	t := transfer{
 		id: strings.ToLower(rand.Text()[:idLength]), keyID: key.ID, keySerial: key.Serial(), keyLimits: key.Fingerprint(),
-		source: from, name: name, expires: time.Now().Add(s.limits.StartTime.Duration),
+		allowance: key.Allowance(), source: from, name: name, expires: time.Now().Add(s.limits.StartTime.Duration),
 	}
 	return t, s.config.Store.Transact(ctx, func(tx *sql.Tx) error {
 		var count int
-		if err := tx.QueryRowContext(ctx, `SELECT COUNT(*) FROM transfers WHERE key_id = ? AND expires_at > ?`, key.ID, at(time.Now())).Scan(&count); err != nil {
+		if err := tx.QueryRowContext(ctx, `SELECT COUNT(*) FROM transfers WHERE allowance = ? AND expires_at > ?`, t.allowance, at(time.Now())).Scan(&count); err != nil {
 			return err
 		}
 		if count >= maxTransfers {
 			return fmt.Errorf("this key has its limit of %d file links: wait until some expire", maxTransfers)
 		}
-		_, err := tx.ExecContext(ctx, `INSERT INTO transfers (`+columns+`) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`, t.fields()...)
+		_, err := tx.ExecContext(ctx, `INSERT INTO transfers (`+columns+`) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`, t.fields()...)
 		return err
 	})
 }

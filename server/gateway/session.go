@@ -1,7 +1,6 @@
 package gateway
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -106,13 +105,9 @@ func (s *Session) Describe(name string) (catalog.Entry, error) {
 	return s.Reach.Lookup(toolName(name))
 }
 
-// Allowance names what the session's load counts against: keys within another share
-// that key's limits.
-func (s *Session) Allowance() string { return cmp.Or(s.Key.Parent, s.Key.ID) }
-
 // admit lets in a call that counts as n.
 func (s *Session) admit(n int) (*usage, error) {
-	return s.gateway.admission.admit(s.Allowance(), n)
+	return s.gateway.admission.admit(s.Key.Allowance(), n)
 }
 
 // admitRequest counts a preview and the run that follows it as one request.

@@ -7,6 +7,7 @@ package keys
 import (
 	"crypto/rand"
 	"errors"
+	"strconv"
 	"strings"
 	"time"
 
@@ -99,6 +100,19 @@ func (k *Key) deriveStatus() {
 // Bars reports whether the key keeps its user out. The plugin gives a person one
 // key, so suspending that one is a decision about the person.
 func (k *Key) Bars() bool { return k.Origin == Plugin && k.SuspendedBy != "" }
+
+// Allowance names what the key's calls and files count against. People make OAuth
+// grants themselves, so more of them must not mean a larger share: a key within
+// another shares that key's allowance, and a person's other grants share one.
+func (k *Key) Allowance() string {
+	switch {
+	case k.Parent != "":
+		return k.Parent
+	case k.Origin == OAuth:
+		return "grants of user " + strconv.FormatInt(k.UserID, 10)
+	}
+	return k.ID
+}
 
 // Serial changes when the key is rotated.
 func (k *Key) Serial() string { return k.serial }

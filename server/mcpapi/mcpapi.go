@@ -85,7 +85,7 @@ func (h *Handler) Serve(w http.ResponseWriter, r *http.Request, session *gateway
 	}
 	ctx := context.WithValue(r.Context(), exchangeKey{}, &exchange{session, server, r.Context()})
 	r = r.WithContext(ctx)
-	h.room.receive(w, r, session.Allowance(), func(body []byte) {
+	h.room.receive(w, r, session.Key.Allowance(), func(body []byte) {
 		// Finding the word elsewhere is harmless: clients accept both answers.
 		if bytes.Contains(body, []byte(`"progressToken"`)) {
 			h.streaming.ServeHTTP(w, r)

@@ -2,6 +2,7 @@
 CREATE TABLE transfers (
     id          VARCHAR(255) PRIMARY KEY,
     key_id      VARCHAR(255) NOT NULL,
+    allowance   VARCHAR(255) NOT NULL, -- Whose quota it counts against.
     key_serial  TEXT NOT NULL,
     key_limits  TEXT NOT NULL,   -- The key's limits when Moodle's data was put here.
     source      TEXT NOT NULL,
@@ -12,4 +13,4 @@ CREATE TABLE transfers (
     finished_at BIGINT NOT NULL,
     expires_at  BIGINT NOT NULL
 );
-CREATE INDEX transfers_key ON transfers (key_id);
+CREATE INDEX transfers_allowance ON transfers (allowance);
