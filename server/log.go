@@ -20,9 +20,6 @@ type LogFormat struct {
 	Level slog.Level
 }
 
-// NewLogger returns a logger of the default format.
-func NewLogger(w io.Writer) *slog.Logger { return LogFormat{}.Logger(w) }
-
 // Logger returns a structured logger that masks anything like a credential. A
 // line that is logged with a request's context carries the request's id.
 func (f LogFormat) Logger(w io.Writer) *slog.Logger {

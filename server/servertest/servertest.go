@@ -81,7 +81,7 @@ func start(t testing.TB, link *site.Site, options []Option) *server.Server {
 	t.Helper()
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	check(t, err)
-	config := server.Config{Site: link, Settings: settings.Default(), Logger: server.NewLogger(t.Output())}
+	config := server.Config{Site: link, Settings: settings.Default(), Logger: server.LogFormat{}.Logger(t.Output())}
 	config.Settings.Limits.CallsPerMinute = 1_000_000
 	config.Address, err = server.NewAddress(listener.Addr(), "", server.Loopback)
 	check(t, err)
