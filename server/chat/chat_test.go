@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/bedel-mcp/bedel/generator/catalog"
 	"github.com/bedel-mcp/bedel/server"
@@ -193,10 +193,6 @@ func TestEachMemberActsAsTheirOwnUser(t *testing.T) {
 	ctx, ana := t.Context(), r.member("Ana", members.RoleMember)
 	check(t, r.Chat.SetIdentity(ctx, chat.Identity{Own: true}))
 	refused(t, ana.send("Hello"), chat.Unlinked)
-	link := func(username string) {
-		id := must(strconv.ParseInt(r.stored(`SELECT id FROM {user} WHERE username = ?`, username), 10, 64))
-		check(t, r.Members.LinkMoodle(ctx, must(r.Members.Get(ctx, ana.ID)), id))
-	}
 	actsAs := func(username string, role catalog.Role, write bool) keys.Key {
 		t.Helper()
 		ana.conversation = ""
@@ -209,17 +205,17 @@ func TestEachMemberActsAsTheirOwnUser(t *testing.T) {
 		}
 		return made[0]
 	}
-	link("student1")
+	ana.link("student1")
 	actsAs("student1", catalog.Student, false)
-	link("teacher")
+	ana.link("teacher")
 	check(t, r.Chat.SetIdentity(ctx, chat.Identity{Own: true}))
 	actsAs("teacher", catalog.EditingTeacher, false)
 	check(t, r.Chat.SetIdentity(ctx, chat.Identity{Own: true, Write: true}))
 	must(r.Keys.Revoke(ctx, actsAs("teacher", catalog.EditingTeacher, true).ID))
 	refused(t, ana.send("Hello"), chat.BadOwnKey)
-	link("student1")
+	ana.link("student1")
 	check(t, r.Chat.Sweep(ctx))
-	link("teacher")
+	ana.link("teacher")
 	refused(t, ana.send("Linked again"), chat.BadOwnKey)
 	check(t, r.Chat.SetIdentity(ctx, chat.Identity{Own: true, Write: true}))
 	key := actsAs("teacher", catalog.EditingTeacher, true)
@@ -229,6 +225,67 @@ func TestEachMemberActsAsTheirOwnUser(t *testing.T) {
 	check(t, errors.Join(r.Members.Remove(ctx, members.Host, ana.ID), r.Chat.Sweep(ctx)))
 	if got := must(r.Keys.Get(ctx, key.ID)).Status; got != keys.Revoked {
 		t.Errorf("a removed member's key is %s", got)
+	}
+}
+
+func TestAnAdministratorsLimitsOnAnOwnKeyLast(t *testing.T) {
+	r := simulated(t).on(chat.Compatible)
+	ctx, writing := t.Context(), chat.Identity{Own: true, Write: true}
+	set := func(i chat.Identity) { check(t, errors.Join(r.Chat.SetIdentity(ctx, i), r.Chat.Sweep(ctx))) }
+	unrevoked := func() []keys.Key {
+		return slices.DeleteFunc(must(r.Keys.List(ctx, keys.Filter{Origin: keys.Chat})), func(k keys.Key) bool { return k.Status == keys.Revoked })
+	}
+	for name, change := range map[string]*keys.Change{
+		"read-only":  {Write: new(false)},
+		"role":       {Role: new(catalog.Student)},
+		"courses":    {Courses: &[]string{"id:2"}},
+		"tools":      {Tools: &[]string{"core_group_*"}},
+		"expiry":     {Expires: new(time.Now().Add(time.Hour))},
+		"suspension": nil,
+	} {
+		ana := r.member(name, members.RoleMember)
+		set(writing)
+		ana.link("teacher")
+		ana.say("Hello", fine)
+		want := unrevoked()[0]
+		if change != nil {
+			want = must(r.Keys.Edit(ctx, want.ID, *change))
+		} else {
+			want = must(r.Keys.Suspend(ctx, want.ID, keys.Administrator))
+		}
+		chats := func() {
+			if change != nil {
+				ended(t, ana.say("Hello", fine), "")
+			} else {
+				refused(t, ana.send("Hello"), chat.BadOwnKey)
+			}
+		}
+		for event, happen := range map[string]func(){
+			"unlinking": func() { ana.link(""); check(t, r.Chat.Sweep(ctx)) },
+			"another account": func() {
+				ana.link("student1")
+				refused(t, ana.send("Hello"), chat.OtherAccount)
+				check(t, r.Chat.Sweep(ctx))
+			},
+			"a read-only setting": func() { set(chat.Identity{Own: true}); chats() },
+			"a shared key":        func() { set(chat.Identity{KeyID: r.key.ID}) },
+		} {
+			happen()
+			ana.link("teacher")
+			set(writing)
+			chats()
+			got := unrevoked()
+			if len(got) != 1 || got[0].Fingerprint() != want.Fingerprint() || got[0].Status != want.Status || !got[0].Expires.Equal(want.Expires) {
+				t.Fatalf("%s after %s: got %+v, want %+v", name, event, got, want)
+			}
+			if must(r.Chat.Acting(ctx, ana.Person)).Write != want.Write {
+				t.Errorf("%s after %s: the page is wrong about writing", name, event)
+			}
+		}
+		check(t, errors.Join(r.Members.Remove(ctx, members.Host, ana.ID), r.Chat.Sweep(ctx)))
+		if got := unrevoked(); len(got) != 0 {
+			t.Fatalf("%s: a removed member keeps %+v", name, got)
+		}
 	}
 }
 

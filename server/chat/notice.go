@@ -28,9 +28,10 @@ const (
 	Disabled    Kind = "disabled"
 	NoIdentity  Kind = "no_identity"
 	BadIdentity Kind = "bad_identity"
-	// Unlinked and BadOwnKey hold for one member.
-	Unlinked  Kind = "unlinked"
-	BadOwnKey Kind = "bad_own_key"
+	// These hold for one member.
+	Unlinked     Kind = "unlinked"
+	BadOwnKey    Kind = "bad_own_key"
+	OtherAccount Kind = "other_account"
 )
 
 // Why a message or a decision was not taken.
@@ -56,6 +57,9 @@ const (
 	Silent      Kind = "silent"
 	Fault       Kind = "fault"
 )
+
+// AboutLink reports whether the member mends it by linking a Moodle account.
+func (n *Notice) AboutLink() bool { return n.Kind == Unlinked || n.Kind == OtherAccount }
 
 // ErrNotFound is for a conversation that does not exist or is another member's.
 var ErrNotFound = errors.New("there is no such conversation")

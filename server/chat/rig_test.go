@@ -7,6 +7,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -238,6 +239,12 @@ type talker struct {
 	*rig
 	chat.Person
 	conversation string
+}
+
+// link links a Moodle user or, without a name, unlinks.
+func (m *talker) link(username string) {
+	id := must(strconv.ParseInt(m.stored(`SELECT COALESCE(MAX(id), 0) FROM {user} WHERE username = ?`, username), 10, 64))
+	check(m.t, m.Members.LinkMoodle(m.t.Context(), must(m.Members.Get(m.t.Context(), m.ID)), id))
 }
 
 func (m *talker) send(text string, script ...reply) error {

@@ -294,3 +294,8 @@ func (e *Engine) draftOf(ctx context.Context, turn string) (d draft, err error) 
 	}
 	return d, err
 }
+
+func scanText(row store.Scanner) (text string, err error) {
+	err = row.Scan(&text)
+	return text, err
+}

@@ -1,6 +1,7 @@
 package panel
 
 import (
+	"context"
 	"errors"
 	"net/http"
 	"slices"
@@ -106,12 +107,23 @@ func (p *panel) disconnect(c *gin.Context) error {
 	if user := ui.VisitorOf(ctx).MoodleUserID; user == 0 || user != k.UserID {
 		return errNotFound
 	}
-	// The plugin would replace a revoked key with one that works.
-	if k.Bars() {
-		ui.Refuse(c, http.StatusConflict, tr(ctx, "key_bars"))
+	if why := whyKept(ctx, k); why != "" {
+		ui.Refuse(c, http.StatusConflict, why)
 		return nil
 	}
 	return done(c, p.revoke(ctx, k.ID), "/connections", tr(ctx, "key_is_revoked"))
+}
+
+// whyKept says why a key's user may not revoke it, if they may not: what replaced
+// it would lack an administrator's suspension or limits.
+func whyKept(ctx context.Context, k keys.Key) string {
+	switch {
+	case k.Bars():
+		return tr(ctx, "key_bars")
+	case k.Origin == keys.Chat:
+		return tr(ctx, "key_of_chat")
+	}
+	return ""
 }
 
 func (p *panel) guide(c *gin.Context) error {

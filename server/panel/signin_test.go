@@ -125,6 +125,12 @@ func TestNobodyRevokesTheirWayOutOfASuspension(t *testing.T) {
 		must(s.Keys.Resume(t.Context(), key.ID, by))
 	}
 	holder.post(path).want(t, 303)
+
+	path = "/connections/" + s.Key(t, keys.Spec{User: "teacher", Origin: keys.Chat}).ID + "/revoke"
+	if strings.Contains(holder.get("/connections").want(t, 200, "Only your chat").body, path) {
+		t.Error("the page offers to revoke the chat's key")
+	}
+	holder.post(path).want(t, 409, "unlink your Moodle account")
 }
 
 func TestAFormLeadsBackToItsPage(t *testing.T) {

@@ -414,7 +414,7 @@ func off(why *chat.Notice) templ.Component {
 			return templ_7745c5c3_Err
 		}
 		switch {
-		case why.Kind == chat.Unlinked:
+		case why.AboutLink():
 			templ_7745c5c3_Var20 := templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 				templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 				templ_7745c5c3_Buffer, templ_7745c5c3_IsBuffer := templruntime.GetBuffer(templ_7745c5c3_W)

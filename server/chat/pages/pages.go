@@ -103,7 +103,7 @@ func (p *pages) offered(ctx context.Context) bool {
 	}
 	_, err := p.engine.Acting(ctx, person(ctx))
 	off := chat.NoticeOf(err)
-	return err == nil || off != nil && off.Kind == chat.Unlinked
+	return err == nil || off != nil && off.AboutLink()
 }
 
 // explain puts a notice into words.

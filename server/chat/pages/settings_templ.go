@@ -65,7 +65,7 @@ func aiPage(form *ui.Form, ai chat.AI, off *chat.Notice) templ.Component {
 				}()
 			}
 			ctx = templ.InitializeContext(ctx)
-			if off == nil || off.Kind == chat.Unlinked {
+			if off == nil || off.AboutLink() {
 				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 1, "<p id=\"chat-state\" class=\"alert good\">")
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
