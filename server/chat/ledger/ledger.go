@@ -92,13 +92,9 @@ func (l *Ledger) Standing(ctx context.Context, member string) (Standing, error) 
 	return l.standing(ctx, l.store, plan, member)
 }
 
-type querier interface {
-	QueryRowContext(ctx context.Context, query string, args ...any) *sql.Row
-}
-
 // standing counts what is held from any month against the present one, in which
 // it would be spent.
-func (l *Ledger) standing(ctx context.Context, db querier, plan Plan, member string) (s Standing, err error) {
+func (l *Ledger) standing(ctx context.Context, db store.RowQuerier, plan Plan, member string) (s Standing, err error) {
 	month := l.now().Format(MonthLayout)
 	var used Amount
 	err = db.QueryRowContext(ctx, `SELECT COALESCE(SUM(balance), 0), COALESCE(SUM(held), 0), COALESCE(SUM(CASE WHEN month = ? THEN spent END), 0),
@@ -164,7 +160,7 @@ func (l *Ledger) Charge(ctx context.Context, tx *sql.Tx, plan Plan, a Account, u
 	cost := min(plan.Rates.Cost(usage), held+s.Available())
 	e := entry{Account: a, kind: "charge", held: -min(cost, held), spent: cost, usage: usage.Plausible()}
 	if plan.Prepaid {
-		e.balance = -cost
+		e.balance = -min(cost, s.Balance) // The rest was reserved from an allowance.
 	}
 	return cost, l.add(ctx, tx, e)
 }

@@ -154,6 +154,23 @@ func TestConcurrentReservationsCannotOverspend(t *testing.T) {
 	}
 }
 
+func TestSwitchingToABalanceNeverOverdrawsIt(t *testing.T) {
+	for granted, want := range map[Amount]Amount{0: 0, 30: 0, 200: 120} {
+		l, ctx, a := open(t, new(time.Now())), t.Context(), Account{Message: "m", Member: "ana"}
+		var cost Amount
+		err := errors.Join(l.Grant(ctx, "1", granted), l.store.Transact(ctx, func(tx *sql.Tx) (err error) {
+			if err := l.Reserve(ctx, tx, Plan{Allowance: 1000}, a, 100); err != nil {
+				return err
+			}
+			cost, err = l.Charge(ctx, tx, Plan{Prepaid: true, Rates: Rates{Output: Credit}}, a, model.Usage{Output: 80})
+			return err
+		}))
+		if s := must(l.Standing(ctx, "")); err != nil || cost != 80 || s.Spent != 80 || s.Balance != want {
+			t.Errorf("with %d granted it cost %d and left %+v: %v", granted, cost, s, err)
+		}
+	}
+}
+
 func TestTheLargestCostFits(t *testing.T) {
 	const huge = 1 << 62
 	if got := (Rates{MaxRate, MaxRate, MaxRate, MaxRate}).Cost(model.Usage{Input: huge, Output: huge, CacheRead: huge, CacheWrite: huge}); got != 400*MaxRate {
