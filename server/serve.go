@@ -63,9 +63,13 @@ func (s *Server) answer(ctx context.Context, listener net.Listener, handler http
 	return err
 }
 
+// requestTime is how long a request may take to arrive with its body. It does not
+// bound the answer. MCP and uploads, whose bodies are large, set their own.
+const requestTime = 30 * time.Second
+
 func (s *Server) httpServer(handler http.Handler) *http.Server {
 	return &http.Server{
-		Handler: handler, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute,
+		Handler: handler, ReadHeaderTimeout: 10 * time.Second, ReadTimeout: requestTime, IdleTimeout: 2 * time.Minute,
 		ErrorLog: slog.NewLogLogger(s.Logger.Handler(), slog.LevelWarn),
 	}
 }

@@ -1,11 +1,14 @@
 package server
 
 import (
+	"bufio"
 	"context"
+	"fmt"
 	"io"
 	"log/slog"
 	"net"
 	"net/http"
+	"net/http/httptest"
 	"testing"
 	"time"
 
@@ -60,5 +63,63 @@ func TestDrainingEndsStreamsAndNothingElse(t *testing.T) {
 	}
 	if err := <-stopped; err != nil {
 		t.Error(err)
+	}
+}
+
+func TestOnlyABodyHasADeadline(t *testing.T) {
+	s := &Server{Config: Config{Logger: slog.New(slog.DiscardHandler)}}
+	const limit = requestTime / 100
+	web := httptest.NewUnstartedServer(nil)
+	web.Config = s.httpServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch r.URL.Path {
+		case "/unread":
+			w.WriteHeader(http.StatusUnauthorized)
+			return
+		case "/upload":
+			_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(time.Minute)) // The status tells.
+		}
+		if _, err := io.ReadAll(r.Body); err != nil {
+			w.WriteHeader(http.StatusBadRequest)
+			return
+		}
+		select {
+		case <-r.Context().Done():
+			w.WriteHeader(http.StatusServiceUnavailable)
+		case <-time.After(2 * limit):
+		}
+	}))
+	web.Config.ReadTimeout /= 100
+	web.Start()
+	t.Cleanup(web.Close)
+	for name, test := range map[string]struct {
+		path, sent, late string
+		length, want     int
+	}{
+		"a stalled form":             {"/", "a", "", 2, http.StatusBadRequest},
+		"a stalled body left unread": {"/unread", "a", "", 2, http.StatusUnauthorized},
+		"a long call":                {"/", "ab", "", 2, http.StatusOK},
+		"a stream":                   {"/", "", "", 0, http.StatusOK},
+		"a slow upload":              {"/upload", "a", "b", 2, http.StatusOK},
+	} {
+		t.Run(name, func(t *testing.T) {
+			conn, err := net.Dial("tcp", web.Listener.Addr().String())
+			if err != nil {
+				t.Fatal(err)
+			}
+			defer conn.Close()
+			defer time.AfterFunc(10*time.Second, func() { conn.Close() }).Stop()
+			fmt.Fprintf(conn, "POST %s HTTP/1.1\r\nHost: bedel\r\nContent-Length: %d\r\n\r\n%s", test.path, test.length, test.sent)
+			if test.late != "" {
+				time.Sleep(2 * limit)
+				fmt.Fprint(conn, test.late)
+			}
+			resp, err := http.ReadResponse(bufio.NewReader(conn), nil)
+			if err != nil {
+				t.Fatal(err)
+			}
+			if resp.Body.Close(); resp.StatusCode != test.want {
+				t.Errorf("got %d, want %d", resp.StatusCode, test.want)
+			}
+		})
 	}
 }

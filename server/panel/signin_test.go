@@ -1,11 +1,15 @@
 package panel_test
 
 import (
+	"context"
 	"fmt"
 	"net/http"
+	"net/http/httptest"
 	"net/url"
+	"os"
 	"strings"
 	"testing"
+	"testing/iotest"
 
 	"github.com/bedel-mcp/bedel/server"
 	"github.com/bedel-mcp/bedel/server/keys"
@@ -131,6 +135,19 @@ func TestNobodyRevokesTheirWayOutOfASuspension(t *testing.T) {
 		t.Error("the page offers to revoke the chat's key")
 	}
 	holder.post(path).want(t, 409, "unlink your Moodle account")
+}
+
+func TestAFormThatStallsIsToldSo(t *testing.T) {
+	// The server cancels a request whose body it could not read.
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	s, answer := start(t), httptest.NewRecorder()
+	req := httptest.NewRequestWithContext(ctx, "POST", s.Address.URL+"/sign-in", iotest.ErrReader(os.ErrDeadlineExceeded))
+	req.Header.Set("Content-Type", "application/x-www-form-urlencoded")
+	must(s.Handler()).ServeHTTP(answer, req)
+	if answer.Code != 400 || !strings.Contains(answer.Body.String(), "too slowly") {
+		t.Errorf("got %d: %s", answer.Code, answer.Body)
+	}
 }
 
 func TestAFormLeadsBackToItsPage(t *testing.T) {

@@ -141,6 +141,8 @@ func (w *Web) guard(c *gin.Context) {
 		c.Request.Body = http.MaxBytesReader(c.Writer, c.Request.Body, maxFormBytes)
 	}
 	if c.Request.ParseForm() != nil {
+		// A failed read cancels the request, and with it any page.
+		c.Request = c.Request.WithContext(context.WithoutCancel(ctx))
 		Refuse(c, http.StatusBadRequest, tr(ctx, "bad_form"))
 	}
 }
