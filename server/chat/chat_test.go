@@ -38,7 +38,8 @@ func TestEveryFailureEndsInANoticeAndAFairCharge(t *testing.T) {
 			{reply: reply{Text: half, Type: "overloaded_error"}, want: "overloaded", estimated: true},
 			{reply: reply{Text: strings.Repeat("endless ", 5000), Hold: make(chan struct{})}, want: chat.OverOutput, estimated: true},
 			{reply: reply{Text: " "}, want: chat.Silent, cost: round},
-			{reply: reply{Calls: []model.Call{createGroup("Lab"), {Name: "moodle_run_tool", Arguments: `{"na`}}, Truncated: true}, want: chat.OverOutput, cost: round},
+			{reply: reply{Calls: []model.Call{createGroup("Lab"), {Name: "moodle_run_tool", Arguments: `{"na`}}, Truncated: true}, want: chat.NoRoom, cost: round},
+			{reply: reply{Text: half, Truncated: true, Usage: model.Usage{Input: 1, Output: chat.MaxOutput - 100}}, want: chat.OverOutput, cost: 3 + 15*(chat.MaxOutput-100)},
 		} {
 			turn := ana.say("Look", calling(readGroups), test.reply)
 			ended(t, turn, test.want)

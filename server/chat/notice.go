@@ -51,6 +51,7 @@ const (
 const (
 	OverRounds  Kind = "over_rounds"
 	OverOutput  Kind = "over_output"
+	NoRoom      Kind = "no_room"
 	Stopped     Kind = "stopped"
 	Interrupted Kind = "interrupted"
 	Stalled     Kind = "stalled"

@@ -36,8 +36,10 @@ func (r *run) work(ctx context.Context) error {
 		switch reply, err := r.ask(ctx, earlier); {
 		case err != nil:
 			return err
-		case reply.Truncated:
+		case reply.Truncated && r.turn.Usage.Output >= MaxOutput:
 			return &Notice{Kind: OverOutput}
+		case reply.Truncated:
+			return &Notice{Kind: NoRoom}
 		case len(reply.Calls) == 0 && strings.TrimSpace(reply.Text) == "":
 			return &Notice{Kind: Silent}
 		case len(reply.Calls) == 0:

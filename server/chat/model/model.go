@@ -69,7 +69,8 @@ type Reply struct {
 	// Memo is what the provider wants back with this message, such as signed
 	// reasoning. Other providers ignore it.
 	Memo string
-	// Truncated is set if the reply reached [Request.MaxTokens].
+	// Truncated is set if the reply ran out of tokens: at [Request.MaxTokens] or,
+	// on some servers, at a lower limit of their own or the end of the context.
 	Truncated bool
 	Usage     Usage
 }
