@@ -16,6 +16,7 @@ import (
 	"github.com/bedel-mcp/bedel/server/chat/ledger"
 	"github.com/bedel-mcp/bedel/server/chat/model"
 	"github.com/bedel-mcp/bedel/server/chat/model/modeltest"
+	"github.com/bedel-mcp/bedel/server/keys"
 	"github.com/bedel-mcp/bedel/server/members"
 	"github.com/bedel-mcp/bedel/server/panel/ui/uitest"
 	"github.com/bedel-mcp/bedel/server/site"
@@ -317,6 +318,15 @@ func (b *tour) attach() {
 	b.await(lastDone+" .question", "notas de año.txt · 12 B")
 	link := regexp.MustCompile(`fileUrl (http[^\]]+)\]`).FindStringSubmatch(b.r.model.Last().Body)[1]
 	check(b.t, must(b.r.Files.Open(b.t.Context(), b.r.key.Key, link)).Close())
+
+	must(b.r.Keys.Edit(b.t.Context(), b.r.key.ID, keys.Change{Write: new(false)}))
+	browsertest.Run(b.Browser, chromedp.SetUploadFiles(chromedp.CSS("#picker"), []string{path}))
+	b.await("#upload-error", "needs write access")
+	b.open("/chat")
+	if b.Expect("#no-files", "needs write access"); b.has("#picker") {
+		b.t.Error("a read-only chat offers to attach a file")
+	}
+	b.look("read-only")
 }
 
 func (b *tour) credits() {

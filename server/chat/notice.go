@@ -41,6 +41,7 @@ const (
 	OverRate    Kind = "over_rate"
 	OverFiles   Kind = "over_files"
 	BadFile     Kind = "bad_file"
+	ReadOnly    Kind = "read_only"
 	Busy        Kind = "busy"
 	NoCredits   Kind = "no_credits"
 	Capped      Kind = "capped"

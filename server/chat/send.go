@@ -114,6 +114,9 @@ func (e *Engine) Attach(ctx context.Context, p Person, filename string) (files.S
 	if err != nil {
 		return files.Slot{}, err
 	}
+	if !s.Key.Write {
+		return files.Slot{}, &Notice{Kind: ReadOnly}
+	}
 	slot, err := e.Files.Request(ctx, s.Key, filename)
 	if err != nil {
 		return slot, &Notice{Kind: BadFile, Detail: err.Error()}
