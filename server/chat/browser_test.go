@@ -203,6 +203,18 @@ func (b *tour) alwaysAllow() {
 
 func (b *tour) isolation() {
 	anas := b.URL()
+	// Ana's session ends with text unsent, and Ben signs in to the same tab.
+	b.open("/chat")
+	b.Fill(message, "Unsent")
+	must(b.r.Store.ExecContext(b.t.Context(), `DELETE FROM browser_sessions`))
+	b.Follow("#permissions button")
+	b.as(b.ben)
+	if b.open("/chat"); browsertest.Run(b.Browser, chromedp.Value(chromedp.CSS(message))) != "" {
+		b.t.Error("a member sees another's unsent text")
+	}
+
+	b.as(b.ana)
+	b.Visit(anas)
 	b.as(b.ben)
 	if status := b.press("#approve"); status != 404 || b.r.hasGroup("Lab 3") {
 		b.t.Errorf("an owner's approval in a member's conversation: %d", status)

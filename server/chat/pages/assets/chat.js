@@ -65,11 +65,13 @@ function compose() {
     part("counter").textContent = length > 0.9 * limit ? `${length.toLocaleString()} / ${limit.toLocaleString()}` : "";
     part("counter").classList.toggle("error", length > limit);
   };
-  // Unsent text outlives the page load that a decision or a stop causes.
-  text.value ||= sessionStorage.getItem(composer.action) ?? "";
-  sessionStorage.removeItem(composer.action);
+  // Unsent text outlives the page load that a decision or a stop causes. Another
+  // member may sign in to this tab before that page has loaded.
+  const unsent = `${composer.dataset.member} ${composer.action}`;
+  text.value ||= sessionStorage.getItem(unsent) ?? "";
+  sessionStorage.removeItem(unsent);
   document.addEventListener("submit", ({ target }) => {
-    if (target !== composer && text.value && target.closest("#chat")) sessionStorage.setItem(composer.action, text.value);
+    if (target !== composer && text.value && target.closest("#chat")) sessionStorage.setItem(unsent, text.value);
   });
   count();
   text.addEventListener("input", count);
