@@ -21,7 +21,7 @@ func (p *panel) renderAccount(c *gin.Context, form *ui.Form) error {
 	ctx := c.Request.Context()
 	m := ui.VisitorOf(ctx).Member
 	ui.AllowLeaving(c)
-	ui.Render(c, status(form), accountPage(m, p.userLabel(ctx, m.MoodleUserID), p.config.Moodle.Available(ctx), form))
+	ui.Render(c, form.Status(), accountPage(m, p.userLabel(ctx, m.MoodleUserID), p.config.Moodle.Available(ctx), form))
 	return nil
 }
 

@@ -60,7 +60,7 @@ func (p *panel) listCalls(c *gin.Context) error {
 	}
 	list, next := paged(c, list, func(r audit.Record) string { return r.ID })
 	form.Del("after")
-	ui.Render(c, status(form), callsPage(form, list, filtered, next))
+	ui.Render(c, form.Status(), callsPage(form, list, filtered, next))
 	return nil
 }
 

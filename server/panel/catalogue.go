@@ -59,7 +59,7 @@ func (p *panel) catalogue(c *gin.Context) error {
 	})
 	start := 1 + slices.IndexFunc(found, func(e catalog.Entry) bool { return e.Name == form.Get("after") })
 	list, next := paged(c, found[start:], func(e catalog.Entry) string { return e.Name })
-	ui.Render(c, status(form), cataloguePage(form, list, len(found), next))
+	ui.Render(c, form.Status(), cataloguePage(form, list, len(found), next))
 	return nil
 }
 
@@ -155,7 +155,7 @@ func (p *panel) try(c *gin.Context) error {
 		rejectKey(form, err)
 		v.result, v.took = rowPerLine(result.JSON), time.Since(start)
 	}
-	ui.Render(c, status(form), toolPage(v))
+	ui.Render(c, form.Status(), toolPage(v))
 	return nil
 }
 

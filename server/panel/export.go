@@ -24,7 +24,7 @@ func (p *panel) exportCalls(c *gin.Context) error {
 		return err
 	}
 	if !form.Valid() {
-		ui.Render(c, status(form), callsPage(form, nil, true, ""))
+		ui.Render(c, form.Status(), callsPage(form, nil, true, ""))
 		return nil
 	}
 	zone := ui.Location(ctx)

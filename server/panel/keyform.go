@@ -130,7 +130,7 @@ func (p *panel) renderKeyForm(c *gin.Context, f keyForm) error {
 	}
 	f.courses = append(p.courseOptions(c.Request.Context(), ids), f.courses...)
 	f.needsToken = p.Site.Admin == nil
-	ui.Render(c, status(f.Form), keyFormPage(f))
+	ui.Render(c, f.Status(), keyFormPage(f))
 	return nil
 }
 

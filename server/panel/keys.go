@@ -61,7 +61,7 @@ func (p *panel) renderKey(c *gin.Context, k keys.Key, rotation *ui.Form) (err er
 	if v.changes, err = history.List(ctx, p.config.Store, k.ID, "", pageSize); err != nil {
 		return err
 	}
-	ui.Render(c, status(rotation), keyPage(v, rotation))
+	ui.Render(c, rotation.Status(), keyPage(v, rotation))
 	return nil
 }
 

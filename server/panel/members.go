@@ -35,7 +35,7 @@ func (p *panel) renderMembers(c *gin.Context, v membersView) (err error) {
 	if v.invitations, err = p.Members.Invitations(ctx); err != nil {
 		return err
 	}
-	ui.Render(c, status(v.form), membersPage(v))
+	ui.Render(c, v.form.Status(), membersPage(v))
 	return nil
 }
 

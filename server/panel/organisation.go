@@ -51,7 +51,7 @@ func (p *panel) listTokens(c *gin.Context) error {
 func (p *panel) renderTokens(c *gin.Context, form *ui.Form, made members.Token) error {
 	list, err := p.Members.Tokens(c.Request.Context())
 	if err == nil {
-		ui.Render(c, status(form), tokensPage(list, form, made, p.URL))
+		ui.Render(c, form.Status(), tokensPage(list, form, made, p.URL))
 	}
 	return err
 }

@@ -7,7 +7,6 @@ package panel
 
 import (
 	"embed"
-	"net/http"
 	"time"
 
 	"github.com/bedel-mcp/bedel/server/audit"
@@ -139,14 +138,6 @@ func handle(h func(*gin.Context) error) gin.HandlerFunc {
 }
 
 func (p *panel) mcpURL() string { return p.URL + "/mcp" }
-
-// status is that of a page that shows the form.
-func status(form *ui.Form) int {
-	if form.Valid() {
-		return http.StatusOK
-	}
-	return http.StatusUnprocessableEntity
-}
 
 func page(title, lead string) ui.Page { return ui.Page{Title: title, Lead: lead, Assets: assets} }
 

@@ -18,7 +18,7 @@ func (p *panel) signInForm(c *gin.Context) error {
 }
 
 func (p *panel) renderSignIn(c *gin.Context, form *ui.Form) error {
-	ui.Render(c, status(form), signInPage(form, p.config.Moodle.Available(c.Request.Context())))
+	ui.Render(c, form.Status(), signInPage(form, p.config.Moodle.Available(c.Request.Context())))
 	return nil
 }
 
@@ -93,7 +93,7 @@ func (p *panel) joinForm(c *gin.Context) error { return p.renderJoin(c, &ui.Form
 func (p *panel) renderJoin(c *gin.Context, form *ui.Form) error {
 	link, err := p.Members.Peek(c.Request.Context(), c.Param("secret"))
 	if err == nil {
-		ui.Render(c, status(form), joinPage(link, form))
+		ui.Render(c, form.Status(), joinPage(link, form))
 	}
 	return err
 }

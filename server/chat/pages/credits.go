@@ -54,7 +54,7 @@ func (p *pages) renderCredits(c *gin.Context, form *ui.Form) error {
 	}
 	all, err := p.Members.List(ctx)
 	if err == nil {
-		ui.Render(c, formStatus(form), creditsPage(form, plan, standing, all))
+		ui.Render(c, form.Status(), creditsPage(form, plan, standing, all))
 	}
 	return err
 }

@@ -3,7 +3,6 @@ package pages
 import (
 	"context"
 	"errors"
-	"net/http"
 	"net/url"
 	"strconv"
 
@@ -14,13 +13,6 @@ import (
 	"github.com/bedel-mcp/bedel/server/panel/ui"
 	"github.com/gin-gonic/gin"
 )
-
-func formStatus(form *ui.Form) int {
-	if form.Valid() {
-		return http.StatusOK
-	}
-	return http.StatusUnprocessableEntity
-}
 
 // saved answers a form: with its page again if err is a fault in one of its fields.
 func saved(c *gin.Context, form *ui.Form, err error, again func(*gin.Context, *ui.Form) error) error {
@@ -51,7 +43,7 @@ func (p *pages) renderAI(c *gin.Context, form *ui.Form) error {
 	if err != nil && off == nil {
 		return err
 	}
-	ui.Render(c, formStatus(form), aiPage(form, ai, off))
+	ui.Render(c, form.Status(), aiPage(form, ai, off))
 	return nil
 }
 
@@ -124,7 +116,7 @@ func (p *pages) renderIdentity(c *gin.Context, form *ui.Form) error {
 	if err := p.expose(ctx, &x); err != nil {
 		return err
 	}
-	ui.Render(c, formStatus(form), identityPage(form, offered, x))
+	ui.Render(c, form.Status(), identityPage(form, offered, x))
 	return nil
 }
 

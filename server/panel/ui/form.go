@@ -2,6 +2,7 @@ package ui
 
 import (
 	"maps"
+	"net/http"
 	"net/url"
 	"strings"
 
@@ -36,6 +37,14 @@ func (f *Form) Reject(name, message string) {
 
 // Valid reports whether nothing was rejected.
 func (f *Form) Valid() bool { return len(f.Errors) == 0 }
+
+// Status is that of a page that shows the form.
+func (f *Form) Status() int {
+	if f.Valid() {
+		return http.StatusOK
+	}
+	return http.StatusUnprocessableEntity
+}
 
 // Field describes one control. Its id is "field-" and its name.
 type Field struct {
