@@ -63,7 +63,7 @@ func TestUndoInABrowser(t *testing.T) {
 	b.open("/sign-in")
 	b.Fill("[name=email]", s.owner.Email)
 	b.Fill("[name=password]", uitest.Password)
-	b.Follow(`form[action^="/sign-in"] button`)
+	b.Follow("form:has([name=password]) button")
 	b.open(path)
 	b.look("change", "Before and after")
 	b.Follow("#change button")
