@@ -153,7 +153,7 @@ type Key struct {
 	ID      string    `json:"id"`
 	Name    string    `json:"name"`
 
-	// Origin Who made it: administrator, plugin or oauth.
+	// Origin Who made it: administrator, plugin, oauth or chat.
 	Origin string `json:"origin"`
 
 	// Parent The key that an OAuth grant is within.
