@@ -157,6 +157,7 @@ question_category:
   counts:
     question|questions: "SELECT COUNT(*) FROM {question_bank_entries} WHERE questioncategoryid = t.id"
     subcategory|subcategories: "SELECT COUNT(*) FROM {question_categories} WHERE parent = t.id"
+question_subcategory: {noun: movable question category, table: question_categories, where: "t.parent <> 0", parent: context, via: contextid, name: [t.name]}
 question_entry: {noun: question, table: question_bank_entries, parent: question_category, via: questioncategoryid}
 question:
   noun: question

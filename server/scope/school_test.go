@@ -60,7 +60,7 @@ CREATE TABLE event (id INT, courseid INT, modulename, instance INT);
 INSERT INTO event VALUES (20, 2, '', 0), (21, 0, 'assign', 20), (30, 3, '', 0), (31, 0, 'assign', 30), (90, 1, '', 0), (91, 0, '', 0);
 CREATE TABLE scale (id INT, courseid INT); INSERT INTO scale VALUES (20, 2), (30, 3), (90, 0);
 CREATE TABLE lti_types (id INT, course INT); INSERT INTO lti_types VALUES (20, 2), (90, 1);
-CREATE TABLE question_categories (id INT, contextid INT); INSERT INTO question_categories VALUES (20, 21), (30, 31), (90, 92);
+CREATE TABLE question_categories (id INT, contextid INT, parent INT); INSERT INTO question_categories VALUES (20, 21, 22), (22, 21, 0), (30, 31, 32), (90, 92, 0);
 CREATE TABLE question_bank_entries (id INT, questioncategoryid INT); INSERT INTO question_bank_entries VALUES (1, 20), (2, 30);
 CREATE TABLE question_versions (questionid INT, questionbankentryid INT); INSERT INTO question_versions VALUES (20, 1), (30, 2);
 CREATE TABLE message_conversations (id INT, type INT, component, itemid INT);

@@ -97,7 +97,11 @@ func (b *courseProbes) build() []courseProbe {
 
 	for _, id := range b.own.IDArguments(f) {
 		// 1 is the front page course and the system context.
-		for _, special := range []int64{0, -1, 1} {
+		specials := []int64{0, -1, 1}
+		if id.Kind == "questioncategory" { // The top ones of all courses are siblings.
+			specials = append(specials, b.own.ID("questioncategory:top"))
+		}
+		for _, special := range specials {
 			args, _ := b.own.ArgumentsWith(f, id.Path, special)
 			b.add(courseProbe{args: args})
 		}

@@ -259,6 +259,10 @@
         '(course)?tags(\[\w*\])?|questionname|questioncategory|context|sesskey|_qf__\w+': plain
   results:
     sharedbanks.value: cm?
+# Moodle renumbers a moved category's siblings. A bank's top category has those of
+# every course as its siblings.
+- functions: [qbank_managecategories_move_category]
+  args: {categoryid: question_subcategory}
 # The attempt fixes the question, which may come from another course's bank.
 - functions: [core_question_update_flag]
   args: {questionid: plain}
