@@ -59,7 +59,7 @@ func (f *stateFlags) withStore(cmd *cobra.Command, work func(context.Context, *s
 	if err := becomeOwner(f.dir); err != nil {
 		return err
 	}
-	st, err := store.OpenAt(cmd.Context(), f.dir, f.dsn)
+	st, err := store.OpenExisting(cmd.Context(), f.dir, f.dsn)
 	if err != nil {
 		return err
 	}

@@ -9,6 +9,8 @@ import (
 	"io/fs"
 	"slices"
 	"strings"
+
+	"github.com/pressly/goose/v3"
 )
 
 // Table is one table of a copy.
@@ -55,6 +57,9 @@ func (s *Store) copyInto(ctx context.Context, from *sql.Tx, target *Store) (copi
 		} else if occupied {
 			return fmt.Errorf("the %s already holds a state: give an empty one", target)
 		}
+		if err := target.checkSchema(ctx, mayCreate); err != nil {
+			return err
+		}
 		if err := target.migrate(ctx); err != nil {
 			return err
 		}
@@ -75,13 +80,17 @@ func (s *Store) copyInto(ctx context.Context, from *sql.Tx, target *Store) (copi
 	return copied, err
 }
 
-// tables lists the tables that hold data, in the order in which the migrations
-// make them: each comes after those that it refers to.
-func (s *Store) tables(ctx context.Context, q Querier) ([]string, error) {
-	names, err := Collect(ctx, q, func(row Scanner) (name string, err error) {
+func (s *Store) allTables(ctx context.Context, q Querier) ([]string, error) {
+	return Collect(ctx, q, func(row Scanner) (name string, err error) {
 		err = row.Scan(&name)
 		return name, err
 	}, s.dialect.listTables)
+}
+
+// tables lists the tables that hold data, in the order in which the migrations
+// make them: each comes after those that it refers to.
+func (s *Store) tables(ctx context.Context, q Querier) ([]string, error) {
+	names, err := s.allTables(ctx, q)
 	if err != nil {
 		return nil, err
 	}
@@ -99,7 +108,7 @@ func (s *Store) tables(ctx context.Context, q Querier) ([]string, error) {
 	}
 	position := func(name string) int { return strings.Index(text.String(), "CREATE TABLE "+name+" ") }
 	slices.SortFunc(names, func(a, b string) int { return position(a) - position(b) })
-	return slices.DeleteFunc(names, func(name string) bool { return name == "goose_db_version" || name == "write_lock" }), nil
+	return slices.DeleteFunc(names, func(name string) bool { return name == goose.DefaultTablename || name == "write_lock" }), nil
 }
 
 // One INSERT of a copy ends after this many values or bytes.

@@ -3,7 +3,6 @@ package store
 import (
 	"context"
 	"database/sql"
-	"embed"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -14,12 +13,8 @@ import (
 	"time"
 
 	"github.com/bedel-mcp/bedel/server/moodledb"
-	"github.com/pressly/goose/v3"
 	_ "modernc.org/sqlite" // The "sqlite" driver.
 )
-
-//go:embed migrations/*.sql
-var migrations embed.FS
 
 const (
 	maxConnections = 16
@@ -40,11 +35,16 @@ func openFile(path string) (*Store, error) {
 	} else if !errors.Is(err, fs.ErrExist) {
 		return nil, err
 	}
-	dsn := url.URL{Scheme: "file", Path: path, RawQuery: url.Values{
+	return connectFile(path, url.Values{
 		"mode":    {"rw"},
 		"_txlock": {"immediate"},
-		"_pragma": {fmt.Sprintf("busy_timeout(%d)", lockTime.Milliseconds()), "journal_mode(WAL)", "synchronous(FULL)", "foreign_keys(ON)"},
-	}.Encode()}
+		"_pragma": {"journal_mode(WAL)", "synchronous(FULL)", "foreign_keys(ON)"},
+	})
+}
+
+func connectFile(path string, options url.Values) (*Store, error) {
+	options["_pragma"] = slices.Insert(options["_pragma"], 0, fmt.Sprintf("busy_timeout(%d)", lockTime.Milliseconds()))
+	dsn := url.URL{Scheme: "file", Path: path, RawQuery: options.Encode()}
 	db, err := sql.Open("sqlite", dsn.String())
 	if err != nil {
 		return nil, err
@@ -134,24 +134,4 @@ func (s *Store) occupied(ctx context.Context) (bool, error) {
 	var values int
 	err = s.QueryRowContext(ctx, `SELECT COUNT(*) FROM named_values`).Scan(&values)
 	return values > 0, err
-}
-
-func (s *Store) migrate(ctx context.Context) error {
-	files, err := fs.Sub(migrations, "migrations")
-	if err != nil {
-		return err
-	}
-	provider, err := goose.NewProvider(s.dialect.goose, s.DB, files)
-	if err != nil {
-		return err
-	}
-	current, known, err := provider.GetVersions(ctx)
-	if err != nil {
-		return err
-	}
-	if current > known {
-		return fmt.Errorf("a newer Bedel wrote it (schema %d; this one knows %d): upgrade Bedel", current, known)
-	}
-	_, err = provider.Up(ctx)
-	return err
 }

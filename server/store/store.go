@@ -72,20 +72,44 @@ func Open(ctx context.Context, dir string) (*Store, error) { return OpenAt(ctx, 
 // OpenAt is [Open] for a state whose database has that DSN, if it is not empty.
 // The directory remembers it, so that no later command works on another state.
 func OpenAt(ctx context.Context, dir, dsn string) (*Store, error) {
-	s, err := open(ctx, dir, strings.TrimSpace(dsn))
+	return open(ctx, dir, dsn, mayCreate)
+}
+
+// OpenExisting is [OpenAt] for work that would be wrong on a fresh state, such
+// as a backup. It never starts one.
+func OpenExisting(ctx context.Context, dir, dsn string) (*Store, error) {
+	return open(ctx, dir, dsn, mayMigrate)
+}
+
+// OpenAsIs is [OpenExisting] without migrating: it returns [ErrOlder] instead.
+func OpenAsIs(ctx context.Context, dir string) (*Store, error) { return open(ctx, dir, "", mayOpen) }
+
+// leave is what opening may do to a state. Each includes those before it.
+type leave int
+
+const (
+	mayOpen leave = iota
+	mayMigrate
+	mayCreate
+)
+
+func open(ctx context.Context, dir, dsn string, may leave) (*Store, error) {
+	s, err := openAny(ctx, dir, strings.TrimSpace(dsn), may)
 	if err != nil {
 		return nil, fmt.Errorf("opening the state in %s: %w", dir, err)
 	}
 	return s, nil
 }
 
-func open(ctx context.Context, dir, dsn string) (*Store, error) {
+func openAny(ctx context.Context, dir, dsn string, may leave) (*Store, error) {
 	dir, err := filepath.Abs(dir)
 	if err != nil {
 		return nil, err
 	}
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return nil, err
+	if may == mayCreate {
+		if err := os.MkdirAll(dir, 0o700); err != nil {
+			return nil, err
+		}
 	}
 	data, err := os.ReadFile(addressPath(dir))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -93,9 +117,11 @@ func open(ctx context.Context, dir, dsn string) (*Store, error) {
 	}
 	remembered := strings.TrimSpace(string(data))
 	switch {
+	case dsn == "" && remembered == "" && present(addressPath(dir)):
+		return nil, errors.New("the file named state-db is empty: put the database's DSN in it, or give --state-db")
 	case dsn == "" && remembered == "":
-		return openLocal(ctx, dir)
-	case remembered == "" && Exists(dir):
+		return openLocal(ctx, dir, may)
+	case remembered == "" && present(databasePath(dir)):
 		return nil, errors.New("its state is in SQLite, which --state-db would leave behind: run `bedel state move --to DSN` first")
 	}
 	dsn = cmp.Or(dsn, remembered)
@@ -112,12 +138,12 @@ func open(ctx context.Context, dir, dsn string) (*Store, error) {
 		case !occupied && Exists(dir):
 			return fmt.Errorf("the %s is empty, but this directory belongs to an existing state: check --state-db, "+
 				"run `bedel state move`, or delete the file named state-db to start afresh", s)
-		case !occupied:
+		case !occupied && may == mayCreate:
 			if err := secret.Create(secretPath(dir)); err != nil {
 				return err
 			}
 		}
-		return s.prepare(ctx, occupied)
+		return s.prepare(ctx, occupied, may)
 	})
 	if err == nil && dsn != remembered {
 		err = remember(dir, dsn)
@@ -125,7 +151,7 @@ func open(ctx context.Context, dir, dsn string) (*Store, error) {
 	return s.orClose(err)
 }
 
-func openLocal(ctx context.Context, dir string) (*Store, error) {
+func openLocal(ctx context.Context, dir string, may leave) (*Store, error) {
 	// Processes that start together take turns to create and migrate.
 	lock, err := os.Open(dir)
 	if err != nil {
@@ -135,10 +161,16 @@ func openLocal(ctx context.Context, dir string) (*Store, error) {
 	if err := syscall.Flock(int(lock.Fd()), syscall.LOCK_EX); err != nil {
 		return nil, err
 	}
-	if !Exists(dir) {
-		if err := secret.Create(secretPath(dir)); err != nil {
-			return nil, err
-		}
+	switch {
+	case Exists(dir):
+		err = checkFile(ctx, databasePath(dir), may)
+	case may == mayCreate:
+		err = secret.Create(secretPath(dir))
+	default:
+		err = errors.New("there is none")
+	}
+	if err != nil {
+		return nil, err
 	}
 	s, err := openFile(databasePath(dir))
 	if err != nil {
@@ -147,7 +179,7 @@ func openLocal(ctx context.Context, dir string) (*Store, error) {
 	s.Dir = dir
 	occupied, err := s.occupied(ctx)
 	if err == nil {
-		err = s.prepare(ctx, occupied)
+		err = s.prepare(ctx, occupied, may)
 	}
 	return s.orClose(err)
 }
@@ -164,7 +196,13 @@ func secretPath(dir string) string { return filepath.Join(dir, "secret") }
 
 // prepare loads the secret and, unless it is another state's, migrates. Every
 // state holds at least one named value, by which its secret is known.
-func (s *Store) prepare(ctx context.Context, occupied bool) (err error) {
+func (s *Store) prepare(ctx context.Context, occupied bool, may leave) (err error) {
+	if err := s.checkSchema(ctx, may); err != nil {
+		return err
+	}
+	if !occupied && may < mayCreate {
+		return fmt.Errorf("the %s holds no state: check --state and --state-db, or restore a backup", s)
+	}
 	const advice = "copy it from another replica, or restore it from a backup"
 	if s.Secret, err = secret.Load(secretPath(s.Dir)); errors.Is(err, fs.ErrNotExist) {
 		return errors.New("the file named secret is missing, and no key works without it: " + advice)

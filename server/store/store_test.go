@@ -1,14 +1,17 @@
 package store_test
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
 
+	"github.com/bedel-mcp/bedel/server/secret"
 	"github.com/bedel-mcp/bedel/server/store"
 	"github.com/bedel-mcp/bedel/server/store/storetest"
+	"github.com/google/go-cmp/cmp"
 )
 
 func check(t testing.TB, err error) {
@@ -108,6 +111,66 @@ func TestOpenRefusesWhatItWouldHarm(t *testing.T) {
 		}
 		if _, err := st.ExecContext(t.Context(), `DELETE FROM audit_totals`); err == nil {
 			t.Error("the database was migrated")
+		}
+	})
+}
+
+func files(t *testing.T, dir string) map[string]string {
+	t.Helper()
+	entries, err := os.ReadDir(dir)
+	check(t, err)
+	all := map[string]string{}
+	for _, entry := range entries {
+		data, err := os.ReadFile(filepath.Join(dir, entry.Name()))
+		check(t, err)
+		all[entry.Name()] = secret.Digest(string(data))
+	}
+	return all
+}
+
+func TestANewerFileKeepsEveryByte(t *testing.T) {
+	st := storetest.OpenAt(t, t.TempDir(), "")
+	exec(t, st, `INSERT INTO goose_db_version (version_id, is_applied) VALUES (99999, TRUE)`)
+	// A copy of open files is what a killed server leaves. The version is only in the journal.
+	killed, unindexed := t.TempDir(), t.TempDir()
+	check(t, errors.Join(os.CopyFS(killed, os.DirFS(st.Dir)), os.CopyFS(unindexed, os.DirFS(st.Dir)), st.Close()))
+	check(t, os.Remove(filepath.Join(unindexed, "bedel.db-shm")))
+	for name, dir := range map[string]string{"stopped": st.Dir, "killed": killed, "unindexed": unindexed} {
+		before := files(t, dir)
+		refused(t, dir, "", "newer Bedel")
+		after := files(t, dir)
+		if dir == unindexed {
+			delete(after, "bedel.db-shm") // SQLite reads no journal without one.
+		}
+		if diff := cmp.Diff(before, after); diff != "" {
+			t.Errorf("%s: %s", name, diff)
+		}
+	}
+}
+
+func TestOnlyAServerStartsAState(t *testing.T) {
+	storetest.Each(t, func(t *testing.T, dsn string) {
+		dir := t.TempDir()
+		if dsn == "" {
+			check(t, os.WriteFile(filepath.Join(dir, "bedel.db"), nil, 0o600))
+		}
+		if _, err := store.OpenExisting(t.Context(), dir, dsn); err == nil || !strings.Contains(err.Error(), "holds no state") {
+			t.Errorf("error = %v", err)
+		}
+		if _, made := files(t, dir)["secret"]; made {
+			t.Error("a secret was made")
+		}
+	})
+}
+
+func TestALostAddressIsNotAFreshState(t *testing.T) {
+	onServers(t, func(t *testing.T, _ storetest.Engine, dsn string) {
+		dir := storetest.OpenAt(t, t.TempDir(), dsn).Dir
+		check(t, os.Truncate(filepath.Join(dir, "state-db"), 0))
+		refused(t, dir, "", "state-db is empty")
+		storetest.OpenAt(t, dir, dsn)
+		if !storetest.OpenAt(t, dir, "").Shared() {
+			t.Error("the address was not remembered again")
 		}
 	})
 }
