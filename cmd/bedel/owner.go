@@ -25,6 +25,10 @@ func becomeOwner(dir string) error {
 				groups = append(groups, group)
 			}
 		}
+		// Not the directory's group, which `chown USER` leaves as root's.
+		if primary, err := strconv.Atoi(owner.Gid); err == nil {
+			gid = primary
+		}
 		home = owner.HomeDir
 	}
 	if err := errors.Join(syscall.Setgroups(groups), syscall.Setgid(gid), syscall.Setuid(int(info.Uid)), os.Setenv("HOME", home)); err != nil {
