@@ -79,6 +79,12 @@ func TestBeforeTheFirstServeNothingIsMade(t *testing.T) {
 	}
 }
 
+func TestAnOpenSecretIsFoundUnderAnyName(t *testing.T) {
+	st := storetest.OpenAt(t, filepath.Join(t.TempDir(), "state [old]"), "")
+	must(t, os.Chmod(st.Secret.Path(), 0o644))
+	expect(t, doctor.Config{StateDir: st.Dir, Connection: withoutPHP}, "permissions: failed: chmod 600")
+}
+
 func TestFaultsOfTheState(t *testing.T) {
 	for name, c := range map[string]struct {
 		harm func(*store.Store) error

@@ -22,8 +22,12 @@ func (e *exam) permissions(context.Context) Check {
 	}
 	var open, foreign []string
 	const readWrite = 0o6
-	names, _ := filepath.Glob(filepath.Join(e.StateDir, "*")) // The directory's own faults are found below.
-	for _, path := range append(names, nearestExisting(e.StateDir)) {
+	paths := []string{nearestExisting(e.StateDir)}
+	entries, _ := os.ReadDir(e.StateDir) // The directory's own faults are found below.
+	for _, entry := range entries {
+		paths = append(paths, filepath.Join(e.StateDir, entry.Name()))
+	}
+	for _, path := range paths {
 		name := filepath.Base(path)
 		need := uint32(readWrite)
 		if name == "secret" || name == settings.FileName {
