@@ -12,7 +12,6 @@ import (
 	"syscall"
 
 	"github.com/bedel-mcp/bedel/server"
-	"github.com/bedel-mcp/bedel/server/backup"
 	"github.com/bedel-mcp/bedel/server/metrics"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -36,11 +35,6 @@ func (f *observeFlags) serve(ctx context.Context, s *server.Server, listener net
 		}
 		defer s.MetricsListener.Close()
 	}
-	held, err := backup.Hold(s.Store.Dir)
-	if err != nil {
-		return err
-	}
-	defer held.Close()
 	// A second signal does not wait.
 	defer context.AfterFunc(ctx, func() { signal.Reset(os.Interrupt, syscall.SIGTERM) })()
 	if err := welcome(); err != nil {

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/bedel-mcp/bedel/internal/cli"
 	"github.com/bedel-mcp/bedel/server"
 	"github.com/bedel-mcp/bedel/server/audit"
 	"github.com/bedel-mcp/bedel/server/backup"
@@ -168,6 +169,27 @@ func TestRestoreLosesNothing(t *testing.T) {
 		t.Fatalf("set aside %v", kept)
 	}
 	expectSecret(kept[0], own)
+}
+
+// watcher is an output that calls a function at each write.
+type watcher func()
+
+func (w watcher) Write(p []byte) (int, error) { w(); return len(p), nil }
+
+func TestACommandAtWorkKeepsARestoreOutAndLeavesNoCopy(t *testing.T) {
+	dir, archive := storetest.Open(t).Dir, filepath.Join(t.TempDir(), "bedel.tar.gz")
+	mustBedel(t, "backup", "--state", dir, archive)
+	looked := false
+	out := watcher(func() {
+		looked = true
+		refusedWith(t, "stop it first", "restore", "--replace", "--state", dir, archive)
+		if left, _ := filepath.Glob(filepath.Join(dir, ".backup-*")); left != nil {
+			t.Errorf("a closed pipe would leave %v", left)
+		}
+	})
+	if code := cli.Run(t.Context(), rootCommand(), []string{"backup", "--state", dir, "-"}, nil, out, t.Output()); code != 0 || !looked {
+		t.Errorf("the backup exited with %d, having written: %v", code, looked)
+	}
 }
 
 func TestANewerStateIsRefusedUntouched(t *testing.T) {

@@ -5,10 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"strings"
 
 	"github.com/bedel-mcp/bedel/server"
+	"github.com/bedel-mcp/bedel/server/backup"
 	"github.com/bedel-mcp/bedel/server/history"
 	"github.com/bedel-mcp/bedel/server/keys"
 	"github.com/bedel-mcp/bedel/server/store"
@@ -51,14 +53,25 @@ func (f *stateFlags) addConnection(flags *pflag.FlagSet) {
 	flags.StringVar(&f.site.DSN, "moodle-db", "", "`DSN` of Moodle's database, in place of the one in config.php")
 }
 
+// enter comes before the state is opened, and keeps a restore from replacing it
+// until the result is closed.
+func (f *stateFlags) enter() (io.Closer, error) {
+	if err := becomeOwner(f.dir); err != nil {
+		return nil, err
+	}
+	return backup.Hold(f.dir)
+}
+
 // withStore does work on an existing state, without Moodle.
 func (f *stateFlags) withStore(cmd *cobra.Command, work func(context.Context, *store.Store, *keys.Registry) error) error {
 	if !f.exists() {
 		return f.errNoState()
 	}
-	if err := becomeOwner(f.dir); err != nil {
+	held, err := f.enter()
+	if err != nil {
 		return err
 	}
+	defer held.Close()
 	st, err := store.OpenExisting(cmd.Context(), f.dir, f.dsn)
 	if err != nil {
 		return err
@@ -80,9 +93,11 @@ func (f *stateFlags) withServerAt(cmd *cobra.Command, address server.Address, wo
 	if !f.exists() && !f.site.NamesSite() {
 		return f.errNoState()
 	}
-	if err := becomeOwner(f.dir); err != nil {
+	held, err := f.enter()
+	if err != nil {
 		return err
 	}
+	defer held.Close()
 	s, err := server.Open(cmd.Context(), f.dir, f.dsn, f.site, address, logger(cmd))
 	if err != nil {
 		return err

@@ -22,14 +22,17 @@ import (
 func Hold(dir string) (io.Closer, error) { return lock(dir, syscall.LOCK_SH) }
 
 func lock(dir string, how int) (io.Closer, error) {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, fmt.Errorf("making the state directory: %w", err)
+	}
 	file, err := os.OpenFile(filepath.Join(dir, "lock"), os.O_CREATE|os.O_RDWR, 0o600)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("opening the state in %s: %w", dir, err)
 	}
 	if err := syscall.Flock(int(file.Fd()), how|syscall.LOCK_NB); err != nil {
 		file.Close()
 		if errors.Is(err, syscall.EWOULDBLOCK) {
-			err = fmt.Errorf("a server or a restore is using %s: stop it first", dir)
+			err = fmt.Errorf("another Bedel is using %s: stop it first", dir)
 		}
 		return nil, err
 	}
@@ -40,9 +43,6 @@ func lock(dir string, how int) (io.Closer, error) {
 // whole. It refuses a directory that has any part of a state, unless replace is
 // set: those files then move into a new subdirectory, which it returns.
 func Restore(ctx context.Context, r io.Reader, dir string, replace bool) (kept string, err error) {
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return "", err
-	}
 	alone, err := lock(dir, syscall.LOCK_EX)
 	if err != nil {
 		return "", err
