@@ -64,6 +64,10 @@ func TestMoveInEveryDirection(t *testing.T) {
 				if _, err := running.Get(t.Context(), "created", new(bool)); err == nil {
 					t.Error("a server on the old database can still read")
 				}
+				if running.PingContext(t.Context()) == nil {
+					t.Error("a server on the old database is still ready")
+				}
+				check(t, moved.PingContext(t.Context()))
 				if source != "" && target != "" {
 					refused(t, st.Dir, source, "left behind")
 				} else if source == "" {

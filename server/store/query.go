@@ -65,6 +65,12 @@ func (s *Store) Exec(query string, args ...any) (sql.Result, error) {
 	return s.ExecContext(context.Background(), query, args...)
 }
 
+// PingContext hides the embedded one, which a database still answers after the
+// state has moved out of it.
+func (s *Store) PingContext(ctx context.Context) error {
+	return s.QueryRowContext(ctx, `SELECT COUNT(*) FROM named_values`).Scan(new(int))
+}
+
 // Scanner is a *sql.Row or *sql.Rows.
 type Scanner interface{ Scan(dest ...any) error }
 

@@ -89,10 +89,14 @@ func TestOpenRefusesWhatItWouldHarm(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, dsn string) {
 		st := storetest.OpenAt(t, t.TempDir(), dsn)
 		// A migration is due, and a refusal must not run it.
-		exec(t, st, `DELETE FROM goose_db_version WHERE version_id = 8`)
+		exec(t, st, `DELETE FROM goose_db_version WHERE version_id >= 8`)
 		exec(t, st, `DROP TABLE audit_totals`)
 		exec(t, st, `INSERT INTO goose_db_version (version_id, is_applied) VALUES (99999, TRUE)`)
 		refused(t, st.Dir, dsn, "newer Bedel")
+		exec(t, st, `DELETE FROM goose_db_version WHERE version_id = 99999`)
+		if _, err := store.OpenAsIs(t.Context(), st.Dir); !errors.Is(err, store.ErrOlder) {
+			t.Errorf("OpenAsIs gave %v", err)
+		}
 
 		path := filepath.Join(st.Dir, "secret")
 		check(t, os.WriteFile(path, []byte(strings.Repeat("another ", 8)), 0o600))
