@@ -41,8 +41,12 @@ func backupCommand() *cobra.Command {
 }
 
 // writeNew makes a private file. It is opened first, since write may give up
-// root; a failure then leaves it empty if it can no longer be removed.
+// root; a failure then leaves it empty if it can no longer be removed, and the
+// next attempt takes its place.
 func writeNew(path string, write func(io.Writer) error) error {
+	if info, err := os.Lstat(path); err == nil && info.Mode().IsRegular() && info.Size() == 0 {
+		_ = os.Remove(path) // If it stays, it is refused below.
+	}
 	file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600)
 	if errors.Is(err, os.ErrExist) {
 		return fmt.Errorf("%s exists: give a new file's name, such as %s", path, filepath.Join(filepath.Dir(path), "bedel-$(date +%F).tar.gz"))

@@ -110,6 +110,7 @@ func TestBackupAndRestore(t *testing.T) {
 	noError(t, os.WriteFile(filepath.Join(b.Store.Dir, "settings.toml"), []byte(chosen), 0o600))
 	archive, dir := filepath.Join(t.TempDir(), "bedel.tar.gz"), filepath.Join(t.TempDir(), "restored")
 
+	noError(t, os.WriteFile(archive, nil, 0o644)) // A failed attempt's.
 	stop := keepCalling(t, key)
 	mustBedel(t, "backup", "--state", b.Store.Dir, archive)
 	stop()

@@ -34,7 +34,7 @@ func restoreCommand() *cobra.Command {
 				fmt.Fprintln(cmd.ErrOrStderr(), "The earlier state is in", kept)
 			}
 			if err == nil {
-				fmt.Fprintf(cmd.ErrOrStderr(), "Restored into %s. Keys and members are as they were then: repeat any later suspension, edit or removal.\n", state.dir)
+				fmt.Fprintf(cmd.ErrOrStderr(), "Restored into %s. Keys and members are as they were then: repeat any later revocation, suspension, edit or removal.\n", state.dir)
 			}
 			return err
 		},
