@@ -115,8 +115,8 @@ func (a *API) ResumeKey(c *gin.Context, id ID) {
 
 // RevokeKey implements [ServerInterface].
 func (a *API) RevokeKey(c *gin.Context, id ID) {
-	k, err := a.Keys.Revoke(c.Request.Context(), id)
-	a.answer(c, http.StatusOK, keyOf(k), a.unlessDone(c, errors.Is(err, keys.ErrTokenLeft), err))
+	k, err := a.Keys.RevokeOrLog(c.Request.Context(), id, a.Logger)
+	a.answer(c, http.StatusOK, keyOf(k), err)
 }
 
 // RotateKey implements [ServerInterface].

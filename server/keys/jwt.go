@@ -41,7 +41,7 @@ func orForever(expires time.Time) time.Time {
 }
 
 const (
-	errInvalid = Refusal("this is not a key of this Bedel server: check that it was copied whole")
+	errInvalid = Refusal("this is not a key of this Bedel server: check that it was copied whole, or else ask the administrator for a new one")
 	errExpired = Refusal("this key has expired: ask the administrator for a new one")
 )
 

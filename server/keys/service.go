@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"strings"
 	"time"
 
@@ -181,4 +182,15 @@ func (s *Service) Revoke(ctx context.Context, id string) (Key, error) {
 		return k, fmt.Errorf("%w: %w", ErrTokenLeft, err)
 	}
 	return k, nil
+}
+
+// RevokeOrLog is [Service.Revoke] for a running server. It succeeds once the key
+// is stopped, and only logs a token that is left for [Service.Sweep].
+func (s *Service) RevokeOrLog(ctx context.Context, id string, logger *slog.Logger) (Key, error) {
+	k, err := s.Revoke(ctx, id)
+	if errors.Is(err, ErrTokenLeft) {
+		logger.WarnContext(ctx, "could not finish revoking a key", "key", id, "error", err)
+		return k, nil
+	}
+	return k, err
 }

@@ -159,14 +159,8 @@ func (s *Server) end(ctx context.Context, id string) error {
 	return s.revokeKey(ctx, keyID)
 }
 
-// revokeKey succeeds once the key is stopped. If Moodle is away, the keys' own
-// sweep deletes the token later.
 func (s *Server) revokeKey(ctx context.Context, id string) error {
-	_, err := s.config.Keys.Revoke(ctx, id)
-	if errors.Is(err, keys.ErrTokenLeft) {
-		s.config.Logger.WarnContext(ctx, "could not finish revoking an OAuth grant", "key", id, "error", err)
-		return nil
-	}
+	_, err := s.config.Keys.RevokeOrLog(ctx, id, s.config.Logger)
 	return err
 }
 

@@ -2,7 +2,6 @@ package panel
 
 import (
 	"context"
-	"errors"
 	"net/http"
 
 	"github.com/bedel-mcp/bedel/server/audit"
@@ -98,12 +97,7 @@ func (p *panel) revokeKey(c *gin.Context, k keys.Key) error {
 	return done(c, p.revoke(ctx, k.ID), keyPath(k.ID), tr(ctx, "key_is_revoked"))
 }
 
-// revoke succeeds once the key is stopped. The server deletes a left-over token later.
 func (p *panel) revoke(ctx context.Context, id string) error {
-	_, err := p.config.Keys.Revoke(ctx, id)
-	if errors.Is(err, keys.ErrTokenLeft) {
-		p.Logger.WarnContext(ctx, "could not finish revoking a key", "key", id, "error", err)
-		return nil
-	}
+	_, err := p.config.Keys.RevokeOrLog(ctx, id, p.Logger)
 	return err
 }

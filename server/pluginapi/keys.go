@@ -110,13 +110,9 @@ func (h *Handler) revoke(ctx context.Context, _ contract.Stamp, req contract.Rev
 	if err := h.hold(ctx, key); err != nil {
 		return contract.KeyState{}, err
 	}
-	if key, err = h.Keys.Registry.Revoke(ctx, key.ID); err != nil {
+	// Tidying up in Moodle now keeps that from overlapping the making of the next key.
+	if key, err = h.Keys.RevokeOrLog(ctx, key.ID, h.Logger); err != nil {
 		return contract.KeyState{}, err
-	}
-	// Tidying up now keeps it from overlapping the making of the next key. If it
-	// fails, the key is revoked all the same and the server's sweep tries again.
-	if _, err := h.Keys.Revoke(ctx, key.ID); err != nil {
-		h.Logger.WarnContext(ctx, "could not tidy up after a revoked key", "id", key.ID, "error", err)
 	}
 	return stateOf(key), nil
 }
