@@ -29,7 +29,6 @@ var htmlConverter = sync.OnceValue(func() *converter.Converter {
 			strikethrough.NewStrikethroughPlugin(),
 			table.NewTablePlugin(
 				table.WithCellPaddingBehavior(table.CellPaddingBehaviorMinimal),
-				table.WithNewlineBehavior(table.NewlineBehaviorPreserve),
 				table.WithHeaderPromotion(true),
 				table.WithPresentationTables(true),
 			),
@@ -46,6 +45,8 @@ var htmlConverter = sync.OnceValue(func() *converter.Converter {
 	for _, tag := range []string{plainCell, "option"} {
 		c.Register.RendererFor(tag, converter.TagTypeInline, renderSpaced, converter.PriorityLate)
 	}
+	c.Register.Renderer(renderMath, converter.PriorityEarly)
+	c.Register.RendererFor("td", converter.TagTypeBlock, renderCell, converter.PriorityEarly)
 	c.Register.TagType("textarea", converter.TagTypeBlock, converter.PriorityEarly)
 	c.Register.RendererFor("input", converter.TagTypeInline, renderInput, converter.PriorityEarly)
 	c.Register.RendererFor("img", converter.TagTypeInline, renderInlineImage, converter.PriorityEarly)
@@ -82,6 +83,14 @@ func renderTag(ctx converter.Context, w converter.Writer, n *dom.Node) converter
 	return converter.RenderSuccess
 }
 
+// renderMath keeps MathML's tags: without them, a half is 12.
+func renderMath(ctx converter.Context, w converter.Writer, n *dom.Node) converter.RenderStatus {
+	if n.Type != dom.ElementNode || n.Namespace != "math" {
+		return converter.RenderTryNext
+	}
+	return renderTag(ctx, w, n)
+}
+
 // renderSpaced keeps apart the choices of a menu, and the cells of a table that
 // is too intricate for Markdown.
 func renderSpaced(ctx converter.Context, w converter.Writer, n *dom.Node) converter.RenderStatus {
@@ -114,7 +123,9 @@ func renderInput(_ converter.Context, w converter.Writer, n *dom.Node) converter
 func renderMedia(ctx converter.Context, w converter.Writer, n *dom.Node) converter.RenderStatus {
 	address := sourceOf(n)
 	for child := n.FirstChild; child != nil && address == ""; child = child.NextSibling {
-		address = sourceOf(child)
+		if child.Data != "track" { // That is its subtitles.
+			address = sourceOf(child)
+		}
 	}
 	if address == "" {
 		return converter.RenderTryNext

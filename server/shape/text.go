@@ -91,7 +91,7 @@ func (v *viewer) text(f *field, s string, siblings map[string]any) string {
 	case !strings.Contains(s, "<") || !strings.HasPrefix(s, "<p>") && !htmlTag.MatchString(s):
 		return unescape(s)
 	case format == formatAuto:
-		s = strings.ReplaceAll(strings.ReplaceAll(s, ">\n", ">"), "\n", "<br>")
+		s = strings.ReplaceAll(strings.ReplaceAll(s, ">\n", "> "), "\n", "<br>")
 	}
 	return markdown(s, v.SiteURL)
 }

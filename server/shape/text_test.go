@@ -48,6 +48,32 @@ func TestHTMLBecomesMarkdown(t *testing.T) {
 	}
 }
 
+func TestMarkdownKeepsTheMeaning(t *testing.T) {
+	const head = "<table><tr><td>A</td><td>B</td><td>C</td></tr>"
+	const header = "| A | B | C |\n|---|---|---|\n"
+	for _, tt := range [][2]string{
+		{head + "<tr><td>|x|</td><td><p>1</p><p>2<br>3</p></td><td><ol><li>a<li>b</ol><ul><li><p>c</p></ul></td></tr></table>", header + `| \|x\| | 1<br>2<br>3 | 1. a<br>2. b<br>- c |`},
+		{head + "<tr><th>Total</th><td>1</td><td>2</td></tr></table>", header + "| Total | 1 | 2 |"},
+		{head + `<tr><td colspan="2">a</td><td rowspan="3">b</td></tr><tr><td>c</td><td>d</td></tr><tr><td>e</td></tr></table>`, header + "| a | ← | b |\n| c | d | ↑ |\n| e |  | ↑ |"},
+		{head + `<tr><td rowspan="2">a</td><td>b</td><td>c</td></tr><tr><td rowspan="2">d</td><td>e</td></tr><tr><td>f</td><td>g</td></tr></table>`, header + "| a | b | c |\n| ↑ | d | e |\n| f | ↑ | g |"},
+		{`<ol type="a"><li>x</li><li><p>y</p></li></ol>`, "- a. x\n- b. y"},
+		{`<ol start="3" style="list-style-type: upper-roman"><li>x</li><li>y</li></ol>`, "- III. x\n- IV. y"},
+		{`<ol><li>x</li><li></li><li>y</li><li value="9">z</li></ol>`, "- 1. x\n- 2.\n- 3. y\n- 9. z"},
+		{`<ol reversed><li>x</li><li>y</li></ol>`, "- 2. x\n- 1. y"},
+		{`<p><math xmlns="http://www.w3.org/1998/Math/MathML"><mfrac><mn>1</mn><mn>2</mn></mfrac></math></p>`, "<math><mfrac><mn>1</mn><mn>2</mn></mfrac></math>"},
+		{`<p><span style="text-decoration: line-through;">Friday</span> 10<span style="color:red;vertical-align:super">2</span></p>`, "~~Friday~~ 10<sup>2</sup>"},
+		{`<details><summary>Hint</summary>Add</details><a name="top">Top</a>`, "Hint\n\nAdd\n\nTop"},
+		{`<video><track src="/a.vtt"><source src="/a.mp4"></video>`, "[embedded video](https://lms.test/a.mp4)"},
+	} {
+		if got := shown(tt[0], "en", nil); got != tt[1] {
+			t.Errorf("%s\n got %q\nwant %q", tt[0], got, tt[1])
+		}
+	}
+	if got := shown("<b>one</b>\ntwo", "en", int64(formatAuto)); got != "**one** two" {
+		t.Errorf("words ran together: %q", got)
+	}
+}
+
 // hostile returns HTML of about n pieces in the shapes that converters handle worst.
 func hostile(n int) map[string]string {
 	r := strings.Repeat
@@ -60,6 +86,7 @@ func hostile(n int) map[string]string {
 		"bold":       r("<b>kept</b>", n),
 		"comments":   r("kept<!-- -->", n) + "</p>",
 		"items":      "<ol>" + r("<li>kept</li>", n) + "</ol>",
+		"letters":    `<ol type="a">` + r("<li>kept</li>", n) + "</ol>",
 		"languages":  r("{mlang en}kept", n) + r(`<span lang="en" class="multilang">`, 100),
 	}
 }
