@@ -1,6 +1,7 @@
 package shape
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -15,6 +16,10 @@ var (
 	// dateAndTime captures the date, hour, minute, second, am or pm, and offset.
 	dateAndTime = regexp.MustCompile(`^(.+?)(?:(?:t|,? (?:at )?)(\d{1,2}):(\d\d)(?::(\d\d)(?:[.,]\d+)?)? ?([ap]m)? ?(z|utc|gmt|[+-]\d\d(?::?\d\d)?)?)?$`)
 	numericDate = regexp.MustCompile(`^(\d{1,4})[-/.](\d{1,2})[-/.](\d{1,4})$`)
+	// wholeHour is "5pm" or "5 p.m.", and weekday starts the dates that Moodle and previews show.
+	wholeHour = regexp.MustCompile(`( \d{1,2})(:\d\d)? ?([ap])\.?m\b\.?`)
+	weekday   = regexp.MustCompile(`^(mon|tue|wed|thu|fri|sat|sun)(?:day|sday|nesday|rsday|urday)?,? `)
+	ordinal   = regexp.MustCompile(`(\d)(?:st|nd|rd|th)\b`)
 
 	namedDates = []string{"2 January 2006", "2 Jan 2006", "January 2 2006", "Jan 2 2006", "2-Jan-2006"}
 
@@ -30,13 +35,21 @@ func parseDate(text string, loc *time.Location, endOfDay bool) (time.Time, error
 	if len(text) > maxDateBytes {
 		return time.Time{}, errNotDate
 	}
-	m := dateAndTime.FindStringSubmatch(strings.Join(strings.Fields(strings.ToLower(text)), " "))
+	text = ordinal.ReplaceAllString(strings.Join(strings.Fields(strings.ToLower(text)), " "), "$1")
+	if m := wholeHour.FindStringSubmatch(text); m != nil {
+		text = strings.Replace(text, m[0], m[1]+cmp.Or(m[2], ":00")+m[3]+"m", 1)
+	}
+	named := weekday.FindString(text)
+	m := dateAndTime.FindStringSubmatch(text[len(named):])
 	if m == nil {
 		return time.Time{}, errNotDate
 	}
 	day, err := parseDay(m[1])
 	if err != nil {
 		return time.Time{}, err
+	}
+	if named != "" && !strings.EqualFold(named[:3], day.Format("Mon")) {
+		return time.Time{}, fmt.Errorf("has the wrong day of the week: %s is a %s", day.Format(time.DateOnly), day.Weekday())
 	}
 	var t time.Time
 	switch {

@@ -23,7 +23,7 @@ var instants = words(`
 	dateexpire dateissued daytimestamp endtime eventsfrom expiredate firstaccess gradedategraded
 	gradedatesubmitted gradeddate gradednotificationsenttime hiddenuntil lastaccess lastactiontime
 	lastcourseaccess lastlogin lastmessagedate lastmodified lessontime maxdaytimestamp mindaytimestamp modified
-	neweventtimestamp openingtime relativeto sessionstart since startdate starttime submissionmodified
+	neweventtimestamp openingtime relativeto sessionstart since startdate startedat starttime submissionmodified
 	submissionstart timeaccess timeavailablefrom timecheckstate timecompleted timecopied timecreated timefinish
 	timefrom timegraded timemodified timemodifiedoffline timeopen timeread timerendered timeseen timesort
 	timesortfrom timestamp timestart timestarted timesubmitted timeupdated timeusermidnight timeviewfrom`)
