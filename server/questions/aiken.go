@@ -3,6 +3,7 @@ package questions
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -98,6 +99,8 @@ func (r *aikenReader) finish(number int, answer string) {
 		r.fault(number, "ANSWER has no question before it")
 	case len(q.options) < 2:
 		r.fault(q.line, `the question %.40q needs at least two options, each on a line that starts like "A. "`, q.text)
+	case slices.Contains(q.options, ""):
+		r.fault(q.line, "the question %.40q has an empty option, which Moodle would drop: put each option's text on the line of its letter", q.text)
 	case index >= len(q.options):
 		r.fault(number, "the answer is %s, but the options end at %c", match[1], 'A'+len(q.options)-1)
 	case match == nil || match[2] != "" && !strings.EqualFold(match[2], q.options[index]):

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -54,6 +55,9 @@ func (r *giftReader) read(number int, line string) {
 		fmt.Fprintf(&r.out, "%s%s\n\n", giftCategory, line[len(giftCategory):])
 	case strings.HasPrefix(line, "//"):
 		r.block.comments = append(r.block.comments, line)
+	case line == "0" && len(body) > 0:
+		// PHP takes this line for an empty one, which would end the question.
+		body[len(body)-1] += `\n0`
 	default:
 		if len(body) == 0 {
 			r.block.line = number
@@ -147,12 +151,41 @@ func (r *giftReader) answers(line int, text string) error {
 		if !strings.Contains(text, "=") && !giftWeight.MatchString(text) {
 			return errors.New("has no right answer: start one with = in place of ~")
 		}
+		return r.checkEquals(line, text)
 	case strings.Contains(text, "=") && strings.Contains(text, "->"):
 		return checkPairs(split(text, "="))
 	case first == "t" || first == "f":
 		return fmt.Errorf("is ambiguous: write {%s} for true or false, or {=%s} for a short answer", strings.ToUpper(first), first)
 	case text != "" && len(split(text, "=")) == 0:
 		return errors.New("has an empty answer")
+	case text != "" && !slices.ContainsFunc(split(text, "="), earnsAll):
+		return errors.New("has no answer that earns 100%, and Moodle would stop there, halfway through the import")
+	}
+	return nil
+}
+
+func earnsAll(answer string) bool {
+	return !giftWeight.MatchString(answer) || strings.HasPrefix(answer, "%100")
+}
+
+// layouts find the marks of choices that are set out one to a line, or with spaces.
+var layouts = []*regexp.Regexp{regexp.MustCompile(`(?m)^[=~]`), regexp.MustCompile(`(?:^|\s)[=~]\S`), regexp.MustCompile(`(?:^|\s)[=~]`)}
+
+// checkEquals matters because Moodle starts a right answer at every =, so that
+// the wrong choice ~x=3 becomes the wrong "x" and the right "3".
+func (r *giftReader) checkEquals(line int, text string) error {
+	wrong, right := strings.Count(text, "~"), strings.Count(text, "=")
+	if right == 0 || right == 1 && !giftWeight.MatchString(text) {
+		return nil
+	}
+	for _, layout := range layouts {
+		marks := strings.Join(layout.FindAllString(text, -1), "")
+		if strings.Count(marks, "~") == wrong && strings.Count(marks, "=") < right {
+			return errors.New(`has an = inside a choice, which Moodle would split off as a right answer: write it as \=`)
+		}
+	}
+	if right > 1 {
+		r.Remarks.add(line, `%d choices are each fully right: if an = is part of a choice, write it as \=`, right)
 	}
 	return nil
 }

@@ -31,6 +31,10 @@ type Set struct {
 	Suspects Findings
 }
 
+// Expected is how many questions a call sends. An import leaves it as the call's
+// state, for the check that reads a quiz back.
+type Expected int
+
 // Findings are statements about lines of the original text. The first few are
 // kept and the rest counted.
 type Findings struct {

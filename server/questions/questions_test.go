@@ -82,6 +82,12 @@ func TestFaults(t *testing.T) {
 		{"gift", "Q {~%33,3%a ~b}", "decimal point"},
 		{"gift", "Q {~a}", "two choices"},
 		{"gift", "Q {=a -> 1 =b}", "without its ->"},
+		{"gift", "Solve {=x=2 ~x=3}", `write it as \=`},
+		{"gift", "Solve {=x = 2 ~x = 3}", `write it as \=`},
+		{"gift", "Solve {\n= two\n~ three # No, 1 + 1 = 2\n}", `write it as \=`},
+		{"gift", "Solve {~%50%x=2 ~%50%y ~z}", `write it as \=`},
+		{"gift", "Q {=%50%a =%25%b}", "earns 100%"},
+		{"aiken", "Q?\nA.\nB. y\nANSWER: A", "empty option"},
 		{"gift", "Q {t}", "ambiguous"},
 		{"aiken", good + "\rQ2?\rA. x\rB. y\r", `line 6: the question "Q2?" has no line such as "ANSWER: A"`},
 		{"aiken", "Q2?\nA. x\nB. y\n" + good, `line 1: the question "Q2?" has no line`},
@@ -113,6 +119,20 @@ func TestFaultyQuestionsAreLeftOut(t *testing.T) {
 	set, err := Read("aiken", []byte(strings.Repeat("Q?\nA. x\nB. y\nANSWER: Z\n", 12)+clean["aiken"]))
 	if err != nil || set.Text != clean["aiken"] || set.Count != 2 || !strings.HasSuffix(set.Faults.String(), "and 2 more") {
 		t.Errorf("got %+v, %v", set, err)
+	}
+}
+
+func TestSeveralRightChoices(t *testing.T) {
+	for text, remarks := range map[string]int{`Q {=x\=2 ~x\=3}`: 0, "Q {=%50%a =%100%b}": 0, "Q {=%50%a =b}": 0, "Q {~a~b=c}": 0, "Q {=a =b ~c}": 1, "Q {\n=a\n=b\n~c\n}": 1, "Q {=a=b~c}": 1} {
+		if set := mustRead(t, "gift", text); set.Remarks.Count != remarks {
+			t.Errorf("%q: %+v", text, set)
+		}
+	}
+}
+
+func TestALineOfZeroDoesNotEndAQuestion(t *testing.T) {
+	if got := mustRead(t, "gift", "It prints\n0\n1\nTrue? {T}").Text; got != "It prints\\n0\n1\nTrue? {T}\n\n" {
+		t.Errorf("got %q", got)
 	}
 }
 
