@@ -111,6 +111,7 @@ func (im importer) prepare(ctx context.Context, c *gateway.Call) error {
 	if set == nil {
 		return err
 	}
+	c.State = questions.Expected(set.Count)
 	if set.Faults.Count > 0 {
 		c.Note("Left out: %s", set.Faults)
 	}
@@ -142,7 +143,10 @@ func (im importer) run(ctx context.Context, c *gateway.Call) (any, error) {
 		return nil, fmt.Errorf("%w. %s", err, explain(set))
 	}
 	reply, _ := result.(map[string]any)
-	if imported, ok := reply["imported"].(int64); ok && set != nil && imported < int64(set.Count) {
+	switch imported, ok := reply["imported"].(int64); {
+	case ok && imported == 0:
+		return nil, errors.New("nothing was imported: Moodle left out every question. " + explain(set))
+	case ok && set != nil && imported < int64(set.Count):
 		c.Note("Moodle imported %d of %d questions. %s", imported, set.Count, explain(set))
 	}
 	return result, err
@@ -156,5 +160,6 @@ func explain(set *questions.Set) string {
 	case set.Suspects.Count > 0:
 		return "The likely cause: " + set.Suspects.String()
 	}
-	return "The text is well formed, so a question probably lacks a part that its type needs. Moodle's own import page, in the question bank, shows which"
+	return "The text is well formed, so a question probably lacks a part that its type needs. Moodle's own import page, in the question bank, shows which. " +
+		"The questions before it may already be in the bank: look there before importing again"
 }

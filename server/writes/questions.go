@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/bedel-mcp/bedel/server/gateway"
+	"github.com/bedel-mcp/bedel/server/questions"
 )
 
 const (
@@ -38,7 +39,7 @@ func readQuiz(ctx context.Context, c *gateway.Call, ref gateway.Ref) (*gateway.T
 	return a.thing(permanent(questionsField, integer(counts.Questions)), fact(attemptedField, integer(counts.Attempts))), err
 }
 
-func planQuestions(ctx context.Context, _ *gateway.Call, p *gateway.Plan, args questionArguments) error {
+func planQuestions(ctx context.Context, c *gateway.Call, p *gateway.Plan, args questionArguments) error {
 	if args.CMID == 0 || args.AddToQuiz != nil && *args.AddToQuiz == 0 {
 		return errQuestionBank
 	}
@@ -53,6 +54,9 @@ func planQuestions(ctx context.Context, _ *gateway.Call, p *gateway.Plan, args q
 	}
 	if attempts := asInteger(now.Value(attemptedField)); attempts > 0 {
 		p.Refuse(ref, "the quiz has been attempted (%d attempts), and with more questions the gradebook and the students' reviews would disagree. Use a new quiz, or import into the question bank alone with addtoquiz 0", attempts)
+	}
+	if expected, ok := c.State.(questions.Expected); ok {
+		args.Count = int64(expected)
 	}
 	if args.Count > 0 {
 		p.Want(ref, questionsField, integer(asInteger(now.Value(questionsField))+args.Count))
