@@ -19,7 +19,7 @@ const (
 
 // overrides are the settings that the quiz In has for the user ID or the group
 // Part: those of their override, and otherwise the quiz's own.
-var overrides = &gateway.Kind{Name: "quiz override", Noun: "for", Uses: []string{getOverrides}, Read: readEach(readOverride), Restore: restoreOverrides}
+var overrides = &gateway.Kind{Name: "quiz override", Noun: "for", Uses: []string{getOverrides, allowedGroups}, Read: readEach(readOverride), Restore: restoreOverrides}
 
 var (
 	quizOpens, quizCloses = setting{"timeopen", "opening date", asDate}, setting{"timeclose", "closing date", asDate}
@@ -64,6 +64,9 @@ func readOverride(ctx context.Context, c *gateway.Call, ref gateway.Ref) (*gatew
 	if err != nil {
 		return nil, err
 	}
+	if ok, err := withinOwnGroups(ctx, c, ref); !ok || err != nil {
+		return nil, err
+	}
 	name, err := overriddenName(ctx, c, quiz.int("course"), ref)
 	if name == "" || err != nil {
 		return nil, err
@@ -77,7 +80,7 @@ func readOverride(ctx context.Context, c *gateway.Call, ref gateway.Ref) (*gatew
 		maps.Copy(effective, rows[0])
 		id = rows[0].int("id")
 		isIt := func(o object) bool { return o["id"] == id }
-		if !slices.ContainsFunc(shown, isIt) { // It is new, or in a group that the user may not see.
+		if !slices.ContainsFunc(shown, isIt) { // It is new, or Moodle withholds it.
 			answer, err := c.Fetch(ctx, getOverrides, object{"quizid": ref.In})
 			if err != nil || !slices.ContainsFunc(items(at(answer, "overrides")), isIt) {
 				return nil, err
@@ -86,6 +89,26 @@ func readOverride(ctx context.Context, c *gateway.Call, ref gateway.Ref) (*gatew
 	}
 	return &gateway.Thing{Name: name, Within: quiz["name"], Cells: append(
 		[]gateway.Cell{cell(overrideField, flag(id != 0)), fact(idField, integer(id))}, overrideSettings.cells(c, effective)...)}, nil
+}
+
+// withinOwnGroups reports false if separate groups keep the override's user or
+// group from the key's user. Moodle would skip such an override without a word.
+func withinOwnGroups(ctx context.Context, c *gateway.Call, ref gateway.Ref) (bool, error) {
+	cm, err := queryOne[struct{ ID, GroupMode int64 }](ctx, c, `SELECT cm.id, CASE WHEN c.groupmodeforce = 1 THEN c.groupmode ELSE cm.groupmode END
+		FROM {course_modules} cm JOIN {modules} m ON m.id = cm.module AND m.name = 'quiz' JOIN {course} c ON c.id = cm.course WHERE cm.instance = ?`, ref.In)
+	if err != nil || cm.GroupMode != separateGroups {
+		return err == nil, err
+	}
+	answer, err := ask(ctx, c, allowedGroups, object{"cmid": cm.ID})
+	if err != nil || at(answer, "canaccessallgroups") == true {
+		return err == nil, err
+	}
+	own := each(items(at(answer, "groups")), func(group object) int64 { return numberAt(group, "id") })
+	if ref.ID == 0 {
+		return slices.Contains(own, ref.Part), nil
+	}
+	shared, err := queryOne[int64](ctx, c, `SELECT COUNT(*) FROM {groups_members} WHERE userid = ? AND groupid IN (?)`, ref.ID, own)
+	return shared > 0, err
 }
 
 // overriddenName is empty for a user or a group that is not in the course.
@@ -138,7 +161,7 @@ func planOverrides(ctx context.Context, c *gateway.Call, p *gateway.Plan) error 
 		case (ref.ID == 0) == (ref.Part == 0):
 			p.Refuse(gateway.Ref{}, "an override needs a userid or a groupid, and not both")
 		case !ok:
-			p.Refuse(ref, "%s is not in the quiz's course, or you may not see their override", ref.Key)
+			p.Refuse(ref, "%s is not in the quiz's course, or is outside the groups that you may see", ref.Key)
 		case !p.Want(ref, overrideField, flag(true)):
 			p.Refuse(ref, "the call has two overrides for them, and Moodle would stop after the first")
 		case numberAt(row, "id") != 0 && row["id"] != own:

@@ -65,6 +65,22 @@ func quizOverrides(k *class) {
 	k.holds("", kept)
 }
 
+// overridesInOwnGroups has an editing teacher who may not see other groups.
+func overridesInOwnGroups(k *class) {
+	const save = "mod_quiz_save_overrides"
+	k.needs(save)
+	k.Moodle.Run(k.t, `<?php global $CFG, $DB; require_once("$CFG->dirroot/group/lib.php");
+		groups_add_member($input['red'], $input['teacher']);
+		assign_capability('moodle/site:accessallgroups', CAP_PROHIBIT, $DB->get_field('role', 'id', ['shortname' => 'editingteacher']),
+			context_module::instance($input['apart.cmid'])->id);`, k.IDs, nil)
+	one := func(row string) string { return `{"data":{"quizid":$apart,"overrides":[{` + row + `}]}}` }
+	for _, row := range []string{`"userid":$cy,"timelimit":60`, `"userid":$cy,"timelimit":0`, `"groupid":$blue,"timelimit":60`} {
+		lacks(k.t, k.teacher.refused(save, one(row), "was not sent", "outside the groups that you may see"), "Cy", "Blue")
+	}
+	k.teacher.undo(k.teacher.do(save, one(`"userid":$ana,"timelimit":60`), "Ana Test"))
+	k.teacher.undo(k.teacher.do(save, one(`"groupid":$red,"timelimit":60`), `group "Red"`))
+}
+
 func calendar(k *class) {
 	const create, events = "core_calendar_create_calendar_events", `FROM {event} WHERE courseid = $course AND name = 'Trip'`
 	const trip = `{"events":[{"name":"Trip","courseid":$course,"timestart":"2040-05-01T09:30"}]}`
@@ -91,6 +107,13 @@ func attemptedQuiz(k *class) {
 	k.teacher.do(importQuestions, `{"cmid":$quiz.cmid,"addtoquiz":0,`+gift+`}`, "not verified")
 	k.holds("", `SELECT id FROM {quiz_slots} WHERE quizid = $quiz`)
 	k.teacher.do(importQuestions, `{"cmid":$fresh.cmid,`+gift+`}`, "questions: 0 → 1")
+
+	// Moodle drops a question with these grades, and with stoponerror 0 calls that a success.
+	const odd = `"stoponerror":0,"format":"gift","questions":"Odd {~%33%a ~%67%b ~c}`
+	for _, target := range []string{`"cmid":$fresh.cmid`, `"cmid":$fresh.cmid,"addtoquiz":0`} {
+		lacks(k.t, k.teacher.refused(importQuestions, `{`+target+`,`+odd+`"}`, "nothing was imported", "line 1: 33% is not one of Moodle's grades"), "already so")
+	}
+	k.teacher.do(importQuestions, `{"cmid":$fresh.cmid,`+odd+`\n\nEven {T}"}`, "imported 1 of 2", "questions: 1 → 2 (asked for 3)")
 }
 
 func submitting(k *class) {

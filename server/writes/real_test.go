@@ -56,6 +56,7 @@ func TestOnMoodle(t *testing.T) {
 		{"grades that Moodle would drop", droppedGrades}, {"feedback", feedback}, {"mid-batch failure", midBatchFailure},
 		{"teams and workflow", teamsAndWorkflow}, {"nothing leaks", nothingLeaks}, {"gradebook", gradebook},
 		{"assignment dates", assignmentDates}, {"flags", flags}, {"quiz overrides", quizOverrides}, {"calendar", calendar},
+		{"overrides in own groups", overridesInOwnGroups},
 		{"attempted quiz", attemptedQuiz}, {"submitting", submitting}, {"groups", groups}, {"enrolments", enrolments},
 		{"visibility", visibility}, {"page text", pageText}, {"other text", otherText}, {"activity types", activityTypes}, {"messages", messages},
 	} {

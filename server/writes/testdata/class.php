@@ -64,6 +64,7 @@ $discussion = $make->get_plugin_generator('mod_forum')->create_discussion([
 $ids['post'] = $discussion->firstpost;
 $add('quiz', 'quiz', ['grade' => 10, 'sumgrades' => 1]);
 $add('fresh', 'quiz', ['grade' => 10]);
+$add('apart', 'quiz', ['grade' => 10, 'groupmode' => SEPARATEGROUPS]);
 $DB->insert_record('quiz_attempts', [
     'quiz' => $ids['quiz'], 'userid' => $ids['ana'], 'attempt' => 1, 'layout' => '', 'state' => 'finished',
     'uniqueid' => $DB->insert_record('question_usages', [
