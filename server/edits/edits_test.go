@@ -92,13 +92,13 @@ func (u user) fails(req gateway.Request, wants ...string) string {
 var changeID = regexp.MustCompile(`(?:"change":\{"id":"|This is change )(\w+)`)
 
 // undo reverses the change that a result or an error names.
-func (u user) undo(result string) {
+func (u user) undo(result string) string {
 	u.t.Helper()
 	match := changeID.FindStringSubmatch(result)
 	if match == nil {
 		u.t.Fatalf("no change id in: %s", result)
 	}
-	u.run(u.preview(gateway.UndoTool, f(`{"change":%q}`, match[1])))
+	return u.run(u.preview(gateway.UndoTool, f(`{"change":%q}`, match[1])))
 }
 
 // upload returns the fileUrl of a file with that content.

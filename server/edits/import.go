@@ -157,7 +157,7 @@ func (j *importJob) foresee(ctx context.Context, c *gateway.Call) error {
 			return err
 		} else if ok {
 			for _, problem := range refusal.Problems {
-				j.refuse(j.lineOf[problem.Ref.ID], "%s", problem.Reason)
+				j.refuse(j.lineOf[j.userOf(problem.Ref)], "%s", problem.Reason)
 			}
 		}
 	}
@@ -223,7 +223,8 @@ func (j *importJob) run(ctx context.Context, c *gateway.Call) (importResult, err
 
 	statuses := map[int64][]gateway.Status{}
 	for _, row := range c.Rows() {
-		statuses[row.Ref.ID] = append(statuses[row.Ref.ID], row.Status)
+		user := j.userOf(row.Ref)
+		statuses[user] = append(statuses[user], row.Status)
 	}
 	_, refused := errors.AsType[*gateway.Refusal](err)
 	byLine := map[int]string{}

@@ -45,7 +45,7 @@ func (k class) sheet(activity, content, more string) string {
 func TestOnMoodle(t *testing.T) {
 	k := seeded(t, 60, false)
 	for name, test := range map[string]func(class){
-		"grades": grades, "kinds of grading": kindsOfGrading, "a failure in mid-batch": midBatch, "rights": rights, "dates": dates, "texts": texts,
+		"grades": grades, "kinds of grading": kindsOfGrading, "blind marking": blindMarking, "a failure in mid-batch": midBatch, "rights": rights, "dates": dates, "texts": texts,
 	} {
 		t.Run(name, func(t *testing.T) { test(class{k.in(t), k.id}) })
 	}
@@ -66,6 +66,26 @@ func grades(k class) {
 	k.undo(first)
 	k.holds("", marks, essay)
 	k.holds("50", gradebook, "assign", essay)
+}
+
+// blindMarking has a report too long to spell out, for a teacher whom Moodle
+// would let see the names.
+func blindMarking(k class) {
+	k.b.Moodle.Run(k.t, `<?php global $DB;
+		assign_capability('mod/assign:viewblinddetails', CAP_ALLOW, $DB->get_field('role', 'id', ['shortname' => 'editingteacher']),
+			context_module::instance($input['Exam'])->id);`, k.id, nil)
+	k.refused(importGrades, k.sheet("Exam", "Name,Grade\nS1 Pupil,5", ""), "marked blind")
+	numbers := strings.Fields(k.stored(`SELECT id FROM {assign_user_mapping} WHERE assignment = ? ORDER BY id LIMIT 45`, k.id["exam"]))
+	preview := k.preview(importGrades, k.sheet("Exam", "Identifier,Grade\nParticipant "+strings.Join(numbers, ",5\nParticipant ")+",5", ""))
+	all := f("grade changed for 45: participant %s-%s", numbers[0], numbers[44])
+	result := k.run(preview, all, `"saved",45`)
+	k.holds(strings.Join(numbers, " "), `SELECT m.id FROM {assign_grades} g JOIN {assign_user_mapping} m ON m.userid = g.userid AND m.assignment = g.assignment
+		WHERE g.assignment = ? AND g.grade = 5 ORDER BY m.id`, k.id["exam"])
+	undone := k.undo(result)
+	if shown := result + undone; !strings.Contains(undone, all) || strings.Contains(shown, "Pupil") || strings.Contains(shown, "user") {
+		k.t.Errorf("under blind marking: %s", shown)
+	}
+	k.holds("", marks, k.id["exam"])
 }
 
 func kindsOfGrading(k class) {

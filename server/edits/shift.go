@@ -11,6 +11,7 @@ import (
 	"github.com/bedel-mcp/bedel/generator/catalog"
 	"github.com/bedel-mcp/bedel/server/gateway"
 	"github.com/bedel-mcp/bedel/server/shape"
+	"github.com/bedel-mcp/bedel/server/writes"
 )
 
 const (
@@ -212,15 +213,16 @@ func (s *shift) extensionsOf(ctx context.Context, m course.Module) (found []exte
 
 // planExtensions returns the writes for the extensions of an assignment that is
 // due at one time and will be due at another, and counts them in row.
-func (s *shift) planExtensions(ctx context.Context, m course.Module, extensions []extension, due, newDue int64, row *moved) (writes []gateway.Write, err error) {
+func (s *shift) planExtensions(ctx context.Context, m course.Module, extensions []extension, due, newDue int64, row *moved) (batches []gateway.Write, err error) {
 	if len(extensions) == 0 || !s.call.Can(saveExtensions) || !s.call.Can(listParticipants) {
 		s.leaveCount(m, len(extensions), "extension", "the key cannot call "+saveExtensions)
 		return nil, nil
 	}
-	students, _, err := participants(ctx, s.call, m.Instance)
+	class, err := writes.ClassOf(ctx, s.call, m.Instance)
 	if err != nil {
 		return nil, err
 	}
+	students := studentsOf(class)
 	var all, foreseeable []extension
 	var strangers, stale int
 	for _, e := range extensions {
@@ -244,12 +246,12 @@ func (s *shift) planExtensions(ctx context.Context, m course.Module, extensions 
 	s.leaveCount(m, strangers, "extension", "not of a current student whom you can grade")
 	s.leaveCount(m, stale, "extension", "it already ends before the due date, and Moodle saves no such extension")
 	for batch := range slices.Chunk(all, batchRows) {
-		writes = append(writes, gateway.Write{Function: saveExtensions, Args: extensionArguments(m, batch)})
+		batches = append(batches, gateway.Write{Function: saveExtensions, Args: extensionArguments(m, batch)})
 	}
 	if row.Extensions = len(all); foreseeable != nil {
 		err = s.call.Foresee(ctx, saveExtensions, extensionArguments(m, foreseeable))
 	}
-	return writes, err
+	return batches, err
 }
 
 func extensionArguments(m course.Module, extensions []extension) object {

@@ -14,6 +14,7 @@ import (
 	"github.com/bedel-mcp/bedel/server/fast"
 	"github.com/bedel-mcp/bedel/server/gateway"
 	"github.com/bedel-mcp/bedel/server/moodledb"
+	"github.com/bedel-mcp/bedel/server/writes"
 )
 
 const (
@@ -31,6 +32,8 @@ type target struct {
 	grading
 	students     map[int64]*student
 	blind, teams bool
+	// class is nil unless it is an assignment.
+	class *writes.Class
 	// present holds an assignment's grades for the latest attempts.
 	present map[int64]mark
 }
@@ -76,64 +79,43 @@ func findTarget(ctx context.Context, c *gateway.Call, args importArguments) (*ta
 	return t, err
 }
 
-// participants returns those whom the user may grade in an assignment, and
-// whether their identities are withheld.
-func participants(ctx context.Context, c *gateway.Call, assignment int64) (students map[int64]*student, blind bool, err error) {
-	found, err := fast.Participants(ctx, c, assignment, 0)
-	if err != nil {
-		return nil, false, err
+// studentsOf returns those whom the user may grade in an assignment.
+func studentsOf(k *writes.Class) map[int64]*student {
+	students := make(map[int64]*student, len(k.Students))
+	for id, s := range k.Students {
+		students[id] = &student{id: id, name: s.Name, anonymous: k.Blind, team: s.Team, keys: map[role]string{}}
 	}
-	err = c.Session.Site().DB.QueryRow(ctx, `SELECT CASE WHEN revealidentities = 0 THEN blindmarking ELSE 0 END FROM {assign} WHERE id = ?`, assignment).Scan(&blind)
-	students = map[int64]*student{}
-	for _, p := range found {
-		students[p.ID] = &student{id: p.ID, name: p.FullName, anonymous: blind, team: p.GroupID, keys: map[role]string{}}
-	}
-	return students, blind, err
+	return students
 }
 
-func (t *target) loadAssignment(ctx context.Context, c *gateway.Call) (err error) {
-	if t.students, t.blind, err = participants(ctx, c, t.instance); err != nil {
+func (t *target) loadAssignment(ctx context.Context, c *gateway.Call) error {
+	k, err := writes.ClassOf(ctx, c, t.instance)
+	if err != nil {
 		return err
 	}
-	var points int64
-	if err := c.Session.Site().DB.QueryRow(ctx, `SELECT name, grade, teamsubmission FROM {assign} WHERE id = ?`, t.instance).
-		Scan(&t.name, &points, &t.teams); err != nil {
+	t.class, t.name, t.students, t.blind, t.teams = k, k.Name, studentsOf(k), k.Blind, k.Teams
+	t.most, t.scale = float64(k.MaxGrade), k.Scale
+	latest, err := k.LatestAttempts(ctx, c, slices.Collect(maps.Keys(k.Students)))
+	if err != nil {
 		return err
 	}
-	if t.most = float64(points); points < 0 {
-		if err := t.loadScale(ctx, c, -points); err != nil {
-			return err
-		}
-	}
-	type owner struct{ user, team int64 }
-	var o owner
-	var attempt int64
-	latest := map[owner]int64{}
-	if err := c.Session.Site().DB.Scan(ctx, []any{&o.user, &o.team, &attempt}, func() { latest[o] = attempt },
-		`SELECT userid, groupid, MAX(attemptnumber) FROM {assign_submission} WHERE assignment = ? GROUP BY userid, groupid`, t.instance); err != nil {
-		return err
-	}
-	var user int64
+	var user, attempt int64
 	var m mark
 	t.present = map[int64]mark{}
 	return c.Session.Site().DB.Scan(ctx, []any{&user, &attempt, &m.grade, &m.feedback}, func() {
-		if o = (owner{user: user}); t.teams && t.students[user] != nil {
-			o = owner{team: t.students[user].team}
-		}
-		if attempt == latest[o] {
+		if attempt == latest[user] {
 			t.present[user] = m
 		}
 	}, `SELECT g.userid, g.attemptnumber, COALESCE(g.grade, -1), COALESCE(f.commenttext, '')
 		FROM {assign_grades} g LEFT JOIN {assignfeedback_comments} f ON f.grade = g.id WHERE g.assignment = ?`, t.instance)
 }
 
-func (t *target) loadScale(ctx context.Context, c *gateway.Call, id int64) error {
-	var items string
-	err := c.Session.Site().DB.QueryRow(ctx, `SELECT scale FROM {scale} WHERE id = ?`, id).Scan(&items)
-	for item := range strings.SplitSeq(items, ",") {
-		t.scale = append(t.scale, plainName(c, strings.TrimSpace(item)))
+// userOf returns the student whom a row or a problem of the write's check is about.
+func (t *target) userOf(ref gateway.Ref) int64 {
+	if t.class == nil {
+		return ref.ID
 	}
-	return err
+	return t.class.UserOf(ref)
 }
 
 // loadGradeItem takes the students from the class's grade report, which Moodle
@@ -164,7 +146,7 @@ func (t *target) loadGradeItem(ctx context.Context, c *gateway.Call) error {
 	if errors.Is(err, moodledb.ErrNotFound) {
 		return fmt.Errorf("this %s has no gradebook item with itemnumber %d: gradereport_user_get_grade_items lists the items", t.module, t.itemNumber)
 	} else if err == nil && scale.Valid {
-		err = t.loadScale(ctx, c, scale.Int64)
+		t.scale, err = writes.ScaleOf(ctx, c, scale.Int64)
 	}
 	return err
 }

@@ -23,7 +23,7 @@ var userFlags = &gateway.Kind{Name: "assignment flags", Noun: "user", Uses: []st
 
 var flagChecks = []gateway.Check{
 	{
-		Function: saveExtensions, Kinds: []*gateway.Kind{userFlags},
+		Function: saveExtensions, Kinds: withBlind(userFlags),
 		Pitfalls: []string{"userids and dates pair up by position. A date must not be before the due date; 0 removes an extension."},
 		Plan: plan(func(ctx context.Context, c *gateway.Call, p *gateway.Plan, args flagArguments) error {
 			if len(args.Dates) != len(args.UserIDs) {
@@ -37,7 +37,7 @@ var flagChecks = []gateway.Check{
 		}),
 	},
 	{
-		Function: setUserFlags, Kinds: []*gateway.Kind{userFlags}, Plan: plan(planFlags),
+		Function: setUserFlags, Kinds: withBlind(userFlags), Plan: plan(planFlags),
 		Pitfalls: []string{"It only stores the flags: an extension gets no calendar event, and a released grade does not reach the gradebook. Prefer " + saveExtensions + " and " + saveGrade + "."},
 	},
 	lockCheck("mod_assign_lock_submissions", 1),
@@ -46,7 +46,7 @@ var flagChecks = []gateway.Check{
 
 func lockCheck(function string, locked int64) gateway.Check {
 	return gateway.Check{
-		Function: function, Kinds: []*gateway.Kind{userFlags},
+		Function: function, Kinds: withBlind(userFlags),
 		Plan: plan(func(ctx context.Context, c *gateway.Call, p *gateway.Plan, args flagArguments) error {
 			args.UserFlags = each(args.UserIDs, func(user int64) flagRow { return flagRow{UserID: user, Locked: &locked} })
 			return planFlags(ctx, c, p, args)
@@ -86,13 +86,13 @@ func marker(user int64) gateway.Value {
 }
 
 func readFlags(ctx context.Context, c *gateway.Call, refs []gateway.Ref) (map[gateway.Ref]gateway.Thing, error) {
-	k, err := classOf(ctx, c, refs[0].In)
+	k, err := ClassOf(ctx, c, refs[0].In)
 	if err != nil {
 		return nil, err
 	}
-	flags, err := flagsOf(ctx, c, k.id, idsOf(refs))
-	return k.things(refs, func(ref gateway.Ref) []gateway.Cell {
-		f := flags[ref.ID]
+	flags, err := flagsOf(ctx, c, k.id, each(refs, k.UserOf))
+	return k.things(refs, func(user, _ int64) []gateway.Cell {
+		f := flags[user]
 		return []gateway.Cell{
 			cell(extensionField, date(c, f.Extension)), cell(lockedField, flag(f.Locked != 0)),
 			cell(workflowField, word(f.State)), cell(markerField, marker(f.Marker)),
@@ -105,7 +105,7 @@ func restoreFlags(c *gateway.Call, targets []gateway.Target) []gateway.Write {
 	var extended []gateway.Target
 	var rows []any
 	for _, t := range targets {
-		row := object{"userid": t.Ref.ID}
+		row := object{"userid": targetUser(t)}
 		for field, value := range t.To {
 			switch {
 			case field == extensionField && c.Can(saveExtensions): // It also moves the calendar event.
@@ -128,7 +128,7 @@ func restoreFlags(c *gateway.Call, targets []gateway.Target) []gateway.Write {
 	for batch := range slices.Chunk(extended, BatchRows) {
 		writes = append(writes, gateway.Write{Function: saveExtensions, Args: object{
 			"assignmentid": assignment,
-			"userids":      each(batch, func(t gateway.Target) any { return t.Ref.ID }),
+			"userids":      each(batch, func(t gateway.Target) any { return targetUser(t) }),
 			"dates":        each(batch, func(t gateway.Target) any { return asInteger(t.To[extensionField]) }),
 		}})
 	}
@@ -136,11 +136,11 @@ func restoreFlags(c *gateway.Call, targets []gateway.Target) []gateway.Write {
 }
 
 func planFlags(ctx context.Context, c *gateway.Call, p *gateway.Plan, args flagArguments) error {
-	k, err := classOf(ctx, c, args.AssignmentID)
+	k, err := ClassOf(ctx, c, args.AssignmentID)
 	if err != nil {
 		return err
 	}
-	refs := each(args.UserFlags, func(row flagRow) gateway.Ref { return userFlags.Ref(k.id, row.UserID) })
+	refs := each(args.UserFlags, func(row flagRow) gateway.Ref { return k.ref(userFlags, row.UserID) })
 	if _, err := p.Read(ctx, refs...); err != nil {
 		return err
 	}

@@ -81,7 +81,7 @@ func gradeItemOf(ctx context.Context, c *gateway.Call, cmid, itemNumber int64) (
 		WHERE courseid = ? AND itemtype = 'mod' AND itemmodule = ? AND iteminstance = ? AND itemnumber = ? AND gradetype IN (1, 2)`,
 		a.int("course"), a.modname, a.int("id"), itemNumber)
 	if err == nil && item.Scale != 0 {
-		item.scale, err = scaleOf(ctx, c, item.Scale)
+		item.scale, err = ScaleOf(ctx, c, item.Scale)
 	}
 	return item, err
 }

@@ -43,14 +43,14 @@ const gradesUnchecked = "Moodle may drop grades silently, erase feedback, or sto
 
 var gradeChecks = []gateway.Check{
 	{
-		Function: saveGrade, Kinds: []*gateway.Kind{assignGrades}, Pitfalls: gradePitfalls, Unchecked: gradesUnchecked,
+		Function: saveGrade, Kinds: withBlind(assignGrades), Pitfalls: gradePitfalls, Unchecked: gradesUnchecked,
 		Plan: plan(func(ctx context.Context, c *gateway.Call, p *gateway.Plan, args gradeArguments) error {
 			args.Grades = []gradeRow{args.gradeRow}
 			return planGrades(ctx, c, p, args, []object{p.Args})
 		}),
 	},
 	{
-		Function: saveGrades, Kinds: []*gateway.Kind{assignGrades}, Pitfalls: gradePitfalls, Unchecked: gradesUnchecked,
+		Function: saveGrades, Kinds: withBlind(assignGrades), Pitfalls: gradePitfalls, Unchecked: gradesUnchecked,
 		Plan: plan(func(ctx context.Context, c *gateway.Call, p *gateway.Plan, args gradeArguments) error {
 			return planGrades(ctx, c, p, args, items(p.Args["grades"]))
 		}),
@@ -116,7 +116,7 @@ func gradeFault(grade, least, most float64, scale []string) string {
 }
 
 func readGrades(ctx context.Context, c *gateway.Call, refs []gateway.Ref) (map[gateway.Ref]gateway.Thing, error) {
-	k, err := classOf(ctx, c, refs[0].In)
+	k, err := ClassOf(ctx, c, refs[0].In)
 	if err != nil {
 		return nil, err
 	}
@@ -126,7 +126,7 @@ func readGrades(ctx context.Context, c *gateway.Call, refs []gateway.Ref) (map[g
 		Feedback      string
 		Format        int64
 	}
-	users := idsOf(refs)
+	users := each(refs, k.UserOf)
 	grades, err := queryMap(ctx, c, func(g saved) [2]int64 { return [2]int64{g.User, g.Attempt} }, `
 		SELECT g.userid, g.attemptnumber, g.grade, COALESCE(f.commenttext, ''), COALESCE(f.commentformat, 1)
 		FROM {assign_grades} g LEFT JOIN {assignfeedback_comments} f ON f.grade = g.id WHERE g.assignment = ? AND g.userid IN (?)`, k.id, users)
@@ -149,18 +149,18 @@ func readGrades(ctx context.Context, c *gateway.Call, refs []gateway.Ref) (map[g
 	if err != nil {
 		return nil, err
 	}
-	latest, err := k.latestAttempts(ctx, c, users)
-	return k.things(refs, func(ref gateway.Ref) []gateway.Cell {
-		g, ok := grades[[2]int64{ref.ID, ref.Part}]
+	latest, err := k.LatestAttempts(ctx, c, users)
+	return k.things(refs, func(user, attempt int64) []gateway.Cell {
+		g, ok := grades[[2]int64{user, attempt}]
 		if !ok {
 			g.Format = formatHTML
 		}
 		cells := []gateway.Cell{
-			cell(gradeField, storedGrade(g.Grade, k.scale)),
-			cell(workflowField, word(flags[ref.ID].State)),
-			derived(gradebookField, storedGrade(gradebook[ref.ID].Grade, k.scale)),
-			fact(heldField, flag(gradebook[ref.ID].Held != 0)),
-			permanent(attemptsField, integer(latest[ref.ID]+1)),
+			cell(gradeField, storedGrade(g.Grade, k.Scale)),
+			cell(workflowField, word(flags[user].State)),
+			derived(gradebookField, storedGrade(gradebook[user].Grade, k.Scale)),
+			fact(heldField, flag(gradebook[user].Held != 0)),
+			permanent(attemptsField, integer(latest[user]+1)),
 		}
 		if k.Comments > 0 {
 			cells = append(cells, cell(feedbackField, richText(g.Feedback, g.Format)))
@@ -172,7 +172,7 @@ func readGrades(ctx context.Context, c *gateway.Call, refs []gateway.Ref) (map[g
 func restoreGrades(c *gateway.Call, targets []gateway.Target) []gateway.Write {
 	rows := each(targets, func(t gateway.Target) any {
 		grade, _ := strconv.ParseFloat(t.Value(gradeField).Stored, 64) // It was written from a number.
-		row := object{"userid": t.Ref.ID, "attemptnumber": t.Ref.Part, "grade": grade, "addattempt": false, "workflowstate": t.Value(workflowField).Stored}
+		row := object{"userid": targetUser(t), "attemptnumber": t.Ref.Part, "grade": grade, "addattempt": false, "workflowstate": t.Value(workflowField).Stored}
 		if feedback, ok := t.To[feedbackField]; ok {
 			fillFeedback(row, feedback)
 		}

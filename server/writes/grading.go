@@ -2,6 +2,7 @@ package writes
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -10,23 +11,23 @@ import (
 
 // planGrades checks the rows of a call. sent holds each row's own arguments.
 func planGrades(ctx context.Context, c *gateway.Call, p *gateway.Plan, args gradeArguments, sent []object) error {
-	k, err := classOf(ctx, c, args.AssignmentID)
+	k, err := ClassOf(ctx, c, args.AssignmentID)
 	if err != nil {
 		return err
 	}
-	latest, err := k.latestAttempts(ctx, c, each(args.Grades, func(row gradeRow) int64 { return row.UserID }))
+	latest, err := k.LatestAttempts(ctx, c, each(args.Grades, func(row gradeRow) int64 { return row.UserID }))
 	if err != nil {
 		return err
 	}
 	// Each row grades its own student, who comes first, and perhaps their team.
 	graded := make([][]gateway.Ref, len(args.Grades))
 	for i, row := range args.Grades {
-		ref := assignGrades.Ref(k.id, row.UserID)
+		ref := k.ref(assignGrades, row.UserID)
 		if ref.Part = row.AttemptNumber; ref.Part < 0 {
 			ref.Part = latest[row.UserID]
 		}
 		graded[i] = []gateway.Ref{ref}
-		if _, ok := k.students[row.UserID]; ok && k.Teams && args.ApplyToAll {
+		if _, ok := k.Students[row.UserID]; ok && k.Teams && args.ApplyToAll {
 			if graded[i], err = k.wholeTeam(ctx, c, p, ref); err != nil {
 				return err
 			}
@@ -43,13 +44,13 @@ func planGrades(ctx context.Context, c *gateway.Call, p *gateway.Plan, args grad
 			continue
 		}
 		k.checkRow(p, own, row, things[own])
-		k.checkAttempt(c, p, own, row, latest[own.ID])
+		k.checkAttempt(c, p, own, row, latest[row.UserID])
 		for _, mate := range graded[i][1:] {
 			k.checkMate(p, mate, row, things[mate], things[own])
 		}
 		row = k.fillRow(p, row, sent[i], things[own])
 		for _, ref := range graded[i] {
-			named[ref.ID] = true
+			named[k.UserOf(ref)] = true
 			k.wantRow(c, p, ref, row, things[ref])
 		}
 	}
@@ -57,29 +58,31 @@ func planGrades(ctx context.Context, c *gateway.Call, p *gateway.Plan, args grad
 }
 
 // wholeTeam returns a student's grade followed by those of their team mates.
-func (k *class) wholeTeam(ctx context.Context, c *gateway.Call, p *gateway.Plan, own gateway.Ref) ([]gateway.Ref, error) {
-	teams, err := k.teams(ctx, c)
-	if err != nil {
-		return nil, err
-	}
-	refs := []gateway.Ref{own}
-	for _, user := range slices.Sorted(maps.Keys(k.students)) {
-		if mate := own; user != own.ID && teams[user] == teams[own.ID] {
-			mate.ID = user
+func (k *Class) wholeTeam(ctx context.Context, c *gateway.Call, p *gateway.Plan, own gateway.Ref) ([]gateway.Ref, error) {
+	named := k.UserOf(own)
+	team, refs := k.Students[named].Team, []gateway.Ref{own}
+	for _, user := range slices.Sorted(maps.Keys(k.Students)) {
+		if user != named && k.Students[user].Team == team {
+			mate := k.ref(assignGrades, user)
+			mate.Part = own.Part
 			refs = append(refs, mate)
 		}
 	}
-	started, err := queryOne[int64](ctx, c, `SELECT COUNT(*) FROM {assign_submission} WHERE assignment = ? AND userid = 0 AND groupid = ?`, k.id, teams[own.ID])
+	started, err := queryOne[int64](ctx, c, `SELECT COUNT(*) FROM {assign_submission} WHERE assignment = ? AND userid = 0 AND groupid = ?`, k.id, team)
 	if started == 0 {
-		p.Refuse(own, "Moodle fails on applytoall for a team that has no submission: set it to false, and give a row for each of the users %v", idsOf(refs))
+		members := fmt.Sprint("the users ", idsOf(refs))
+		if k.Blind {
+			members = fmt.Sprint("the participants ", idsOf(refs))
+		}
+		p.Refuse(own, "Moodle fails on applytoall for a team that has no submission: set it to false, and give a row for each of %s", members)
 	}
 	return refs, err
 }
 
 // checkRow refuses what Moodle would drop without a word.
-func (k *class) checkRow(p *gateway.Plan, ref gateway.Ref, row gradeRow, now gateway.Thing) {
+func (k *Class) checkRow(p *gateway.Plan, ref gateway.Ref, row gradeRow, now gateway.Thing) {
 	changes := decimal(row.Grade).Stored != now.Value(gradeField).Stored
-	switch fault := gradeFault(row.Grade, 0, float64(k.MaxGrade), k.scale); {
+	switch fault := gradeFault(row.Grade, 0, float64(k.MaxGrade), k.Scale); {
 	case k.AdvancedForm > 0 && row.AdvancedGradingData == nil:
 		p.Refuse(ref, "the assignment is graded with a rubric or marking guide, so Moodle would ignore grade: send advancedgradingdata, or grade in Moodle")
 	case k.AdvancedForm == 0 && row.AdvancedGradingData != nil:
@@ -102,7 +105,7 @@ func (k *class) checkRow(p *gateway.Plan, ref gateway.Ref, row gradeRow, now gat
 
 // checkMate refuses an applytoall that Moodle would drop for a team mate, or that
 // would give them what the row leaves out: Moodle copies that from the named student.
-func (k *class) checkMate(p *gateway.Plan, ref gateway.Ref, row gradeRow, now, named gateway.Thing) {
+func (k *Class) checkMate(p *gateway.Plan, ref gateway.Ref, row gradeRow, now, named gateway.Thing) {
 	const remedy = "or set applytoall to false and give a row for each student"
 	differs := func(field string) bool { return now.Value(field).Stored != named.Value(field).Stored }
 	switch {
@@ -115,7 +118,7 @@ func (k *class) checkMate(p *gateway.Plan, ref gateway.Ref, row gradeRow, now, n
 	}
 }
 
-func (k *class) checkAttempt(c *gateway.Call, p *gateway.Plan, ref gateway.Ref, row gradeRow, latest int64) {
+func (k *Class) checkAttempt(c *gateway.Call, p *gateway.Plan, ref gateway.Ref, row gradeRow, latest int64) {
 	last := k.MaxAttempts != -1 && latest+1 >= k.MaxAttempts
 	switch {
 	case ref.Part > latest:
@@ -131,7 +134,7 @@ func (k *class) checkAttempt(c *gateway.Call, p *gateway.Plan, ref gateway.Ref, 
 
 // fillRow repeats the present feedback and marking state where the row has none,
 // since Moodle would fail on the one and clear the other.
-func (k *class) fillRow(p *gateway.Plan, row gradeRow, sent object, now gateway.Thing) gradeRow {
+func (k *Class) fillRow(p *gateway.Plan, row gradeRow, sent object, now gateway.Thing) gradeRow {
 	if feedback := now.Value(feedbackField); row.PluginData.Feedback == nil && k.Comments > 0 {
 		fillFeedback(sent, feedback)
 		if k.Teams { // The team gets it too.
@@ -145,12 +148,12 @@ func (k *class) fillRow(p *gateway.Plan, row gradeRow, sent object, now gateway.
 	return row
 }
 
-func (k *class) wantRow(c *gateway.Call, p *gateway.Plan, ref gateway.Ref, row gradeRow, now gateway.Thing) {
+func (k *Class) wantRow(c *gateway.Call, p *gateway.Plan, ref gateway.Ref, row gradeRow, now gateway.Thing) {
 	if k.AdvancedForm > 0 {
 		p.Expect(ref, gradeField)
 		p.Irreversible("a rubric's or marking guide's earlier marks are not recorded")
 	} else {
-		p.Want(ref, gradeField, gradeValue(row.Grade, k.scale))
+		p.Want(ref, gradeField, gradeValue(row.Grade, k.Scale))
 		if before := now.Value(gradeField); row.Grade == noGrade && asInteger(before) != noGrade {
 			p.Warn(ref, "grade -1 removes the grade %s", before.Shown)
 		}

@@ -124,6 +124,8 @@ func teamsAndWorkflow(k *class) {
 func nothingLeaks(k *class) {
 	lacks(k.t, k.teacher.do(saveGrade, oneGrade("$blind", gradeRow("$ana", 55)), "Participant"), "Ana", "(user")
 	lacks(k.t, strings.Join(k.teacher.preview(saveGrade, oneGrade("$blind", gradeRow("$ana", -1)), "Participant").Lines, "\n"), "Ana", "(user")
+	k.teacher.undo(k.teacher.do(saveExtensions, `{"assignmentid":$blind,"userids":[$ben],"dates":["2040-03-05"]}`, "Participant", "1 changed"))
+	k.holds("0", `SELECT extensionduedate FROM {assign_user_flags} WHERE assignment = $blind AND userid = $ben`)
 
 	k.teacher.do(saveGrade, oneGrade("$separate", gradeRow("$cy", 33, "Private")))
 	lacks(k.t, k.tutor.refused(saveGrade, oneGrade("$separate", gradeRow("$cy", -1, "")), "not an active student"), "Cy", "33", "Private")

@@ -59,6 +59,7 @@ foreach (['red' => ['s1', 's2', 'tutor'], 'blue' => ['s3', 's4']] as $name => $m
 }
 $assignment('Scale', ['grade' => -$make->create_scale(['courseid' => $course->id, 'scale' => 'Poor,Fair,Good'])->id, 'duedate' => $at('2040-02-10 12:00')]);
 $assignment('Blind', ['blindmarking' => 1]);
+$assignment('Exam', ['blindmarking' => 1]);
 $assignment('Team', ['teamsubmission' => 1]);
 $assignment('Workflow', ['markingworkflow' => 1]);
 $add('quiz', 'Quiz', ['grade' => 10, 'timeclose' => $at('2040-03-21 10:00')]);
