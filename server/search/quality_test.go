@@ -2,6 +2,7 @@ package search_test
 
 import (
 	"flag"
+	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -29,6 +30,7 @@ var builtIns = []struct {
 	{"moodle_quiz_results", catalog.Read, "See a whole class's scores and attempts in a quiz"},
 	{"moodle_completion_summary", catalog.Read, "See each student's progress through a course's activities"},
 	{"moodle_read_file", catalog.Read, "Read the text of a course file or a submitted document"},
+	{"moodle_file_to_draft", catalog.Write, "Put an uploaded file into a draft area, to attach or submit it"},
 	{"moodle_export_csv", catalog.Read, "Save any tool's result as a spreadsheet to download"},
 	{"moodle_import_grades", catalog.Write, "Import grades and feedback from a spreadsheet"},
 	{"moodle_shift_dates", catalog.Write, "Move the dates of a course's activities by some days"},
@@ -113,7 +115,7 @@ func measure(t *testing.T, path string, showMisses bool) {
 			counts[key] = c
 		}
 	}
-	for _, key := range []string{"en", "pt", "es", "all"} {
+	for _, key := range slices.Sorted(maps.Keys(counts)) {
 		c := counts[key]
 		t.Logf("%s: %d queries, first %d, first five %d", key, c[0], c[1], c[2])
 	}
@@ -125,6 +127,7 @@ func measure(t *testing.T, path string, showMisses bool) {
 func TestQuality(t *testing.T) {
 	t.Run("development", func(t *testing.T) { measure(t, "testdata/development.tsv", true) })
 	t.Run("held-out", func(t *testing.T) { measure(t, "testdata/held-out.tsv", false) })
+	t.Run("independent", func(t *testing.T) { measure(t, "testdata/independent.tsv", false) })
 	if *extraQueries != "" {
 		t.Run("extra", func(t *testing.T) { measure(t, *extraQueries, false) })
 	}
