@@ -32,6 +32,7 @@ func (r *rig) state(t *testing.T) (s pluginState) {
 
 func TestConnectAndDisconnect(t *testing.T) {
 	r, ctx := newRig(t), t.Context()
+	check(t, r.link.Disconnect(ctx)) // An earlier run may have left the plugin connected.
 	before := r.state(t)
 
 	guard := map[string]any{"curlsecurityblockedhosts": "10.0.0.0/8\r\n127.0.0.0/8", "curlsecurityallowedport": "443\n80"}

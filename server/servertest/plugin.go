@@ -1,6 +1,7 @@
 package servertest
 
 import (
+	"context"
 	"strings"
 	"testing"
 
@@ -29,5 +30,7 @@ func (b *Bedel) ConnectPlugin(t testing.TB) {
 		"curlsecurityblockedhosts": "", "curlsecurityallowedport": b.Address.URL[strings.LastIndex(b.Address.URL, ":")+1:], "guestloginbutton": "1",
 	}, &was)
 	t.Cleanup(func() { b.Moodle.Run(t, swapSettings, was, nil) })
-	check(t, pluginsite.Link{Panel: b.Plugin, URL: b.Address.URL}.Connect(t.Context()))
+	link := pluginsite.Link{Panel: b.Plugin, URL: b.Address.URL}
+	check(t, link.Connect(t.Context()))
+	t.Cleanup(func() { check(t, link.Disconnect(context.WithoutCancel(t.Context()))) })
 }

@@ -10,6 +10,8 @@ $CFG->noemailever = true;
 set_config('coursebinenable', 0, 'tool_recyclebin');
 set_config('categorybinenable', 0, 'tool_recyclebin');
 if ($old = $DB->get_record('course', ['shortname' => 'SCENARIO'])) {
+    // Moodle would keep the events of extensions, which then break their students' calendars.
+    $DB->delete_records_select('event', "modulename = 'assign' AND instance IN (SELECT id FROM {assign} WHERE course = ?)", [$old->id]);
     delete_course($old, false);
 }
 $DB->delete_records_select('messages', $DB->sql_like('fullmessage', '?'), ['%Scenario%']);
