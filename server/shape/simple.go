@@ -1,9 +1,12 @@
 package shape
 
 import (
-	"html"
 	"strconv"
 	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"golang.org/x/net/html"
 )
 
 // simpleMarkdown converts HTML that has nothing but paragraphs and flat lists of
@@ -47,7 +50,8 @@ func inline(source string) (text, tag, rest string, ok bool) {
 		tag, rest, ok = strings.Cut(after, ">")
 		mark := emphasis[tag]
 		if !ok || mark == "" {
-			return strings.Join(strings.Fields(line.String()), " "), tag, rest, !found || ok && tag != ""
+			ok = (!found || ok && tag != "") && !strings.ContainsFunc(line.String(), unusual)
+			return strings.Join(strings.Fields(line.String()), " "), tag, rest, ok
 		}
 		inner, after, _ := strings.Cut(rest, "<")
 		inner = html.UnescapeString(inner)
@@ -58,6 +62,15 @@ func inline(source string) (text, tag, rest string, ok bool) {
 		}
 		line.WriteString(mark + inner + mark)
 	}
+}
+
+// unusual characters are those that the parser drops, that the converter uses as
+// marks, or that it does not take for white space.
+func unusual(r rune) bool {
+	if r < utf8.RuneSelf {
+		return r < ' ' && r != '\t' && r != '\n' && r != '\r'
+	}
+	return unicode.IsSpace(r) || r == '\uF002' || r == '\uFDD0' || r == '\uFDD1'
 }
 
 // flatList converts the items that follow a list's opening tag.

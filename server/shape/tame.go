@@ -3,6 +3,7 @@ package shape
 import (
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/JohannesKaufmann/html-to-markdown/v2/converter"
 	dom "golang.org/x/net/html"
@@ -32,6 +33,9 @@ func tameBelow(parent *dom.Node, indent int, plain bool) {
 			// The converter would remove it and join the texts on either side,
 			// which takes quadratic time when there are many.
 			n.Type, n.Data, n.FirstChild, n.LastChild = dom.ElementNode, "span", nil, nil
+		}
+		if n.Type == dom.TextNode && strings.TrimSpace(n.Data) == "" {
+			n.Data = strings.ReplaceAll(n.Data, "\u00A0", " ") // Editors fill empty paragraphs with it.
 		}
 		if n.Type != dom.ElementNode {
 			continue

@@ -22,6 +22,7 @@ func TestHTMLBecomesMarkdown(t *testing.T) {
 		{"?a=1&copy=2 &notit; &nosuch;", "?a=1&copy=2 &notit; &nosuch;"},
 		{"a<b and c>d", "a<b and c>d"},
 		{`{"html":"<b>x</b> &amp;"}`, `{"html":"<b>x</b> &amp;"}`},
+		{`<p>a</p><p>&nbsp;</p><p>&nbsp;</p><p>&nbsp;&nbsp;indented</p>`, "a\n\n  indented"},
 		{`<div class="no-overflow"><p dir="ltr">One&nbsp;two</p><p>x &lt; 5</p></div>`, "One two\n\nx < 5"},
 		{"<p><b>x &lt; 5</b>, a_b * 2<br>next</p>", "**x < 5**, a_b * 2\nnext"},
 		{`<p>\(x^2\) 10<sup>2</sup> H<sub>2</sub>O <del>no</del></p>`, `\(x^2\) 10<sup>2</sup> H<sub>2</sub>O ~~no~~`},
