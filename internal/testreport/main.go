@@ -21,6 +21,8 @@ func main() {
 		args = append(args, "-p=1", "-count=1") // The site is shared, and not in Go's cache key.
 	}
 	test := exec.Command("go", append(args, os.Args[1:]...)...)
+	// Property tests try the same values each time, unless RAPID_SEED says otherwise.
+	test.Env = append([]string{"RAPID_SEED=1"}, os.Environ()...)
 	test.Stderr = os.Stderr
 	events, err := test.StdoutPipe()
 	if err == nil {
